@@ -11,7 +11,7 @@ from lvq_edge import packing
 from lvq_edge.errors import LvqError, require
 from lvq_edge.files import check_writable, write_atomically
 
-VERSION = 1
+VERSION = 2
 OPENING = b'{"format":"lvq-edge"'
 LARGEST_FLOAT = 1e100  # so that products of two still are numbers
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lvq_edge.errors import require
@@ -32,7 +32,7 @@ class Feature(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
         return f"{self.kind}{octave}({', '.join(channels[c] for c in self.channels)})"
 
 
-class Windows(Struct, frozen=True, forbid_unknown_fields=True):
+class Windows(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Every `hop` samples, the last `length` are measured. `scaling` makes the samples int16."""
 
     length: int
@@ -40,11 +40,14 @@ class Windows(Struct, frozen=True, forbid_unknown_fields=True):
     channels: list[str]
     scaling: Scaling
     features: list[Feature]  # in the order of KINDS
-    whole_rows: WholeRows | None = None
-    correction: Correction | None = None  # of each int16 sample, before it is measured
+    # A default from a factory is always saved, as MODEL_HASH of released models needs.
+    whole_rows: WholeRows | None = field(default_factory=lambda: None)
+    correction: Correction | None = field(default_factory=lambda: None)  # of each int16 sample
+    sample_rate: float | None = None  # in hertz, where it is known
 
     def __post_init__(self) -> None:
         check_window(self.length, self.hop)
+        check_rate(self.sample_rate)
         channels = len(self.channels)
         require(channels <= MAX_CHANNELS, f"a recording has up to {MAX_CHANNELS} channels")
         require(channels == len(self.scaling.offsets), "the tables of the channels are uneven")
@@ -94,6 +97,10 @@ def check_window(length: int, hop: int) -> None:
     fits = MIN_LENGTH <= length <= MAX_LENGTH
     require(fits, f"a window has {MIN_LENGTH} to {MAX_LENGTH:,} samples")
     require(0 < hop <= MAX_LENGTH, f"a hop has 1 to {MAX_LENGTH:,} samples")
+
+
+def check_rate(rate: float | None) -> None:
+    require(rate is None or 1e-9 <= rate <= 1e9, "a sample rate is from 1e-9 to 1e9 Hz")
 
 
 def measure(
