@@ -1,6 +1,7 @@
 """The rows of DATA as a model takes them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from lvq_edge.data.stream import read_batches
 from lvq_edge.errors import require
 from lvq_edge.fixed.feed import Fed, Feed
 from lvq_edge.model import Model
+
+_FLOAT32_STEPS = 1 << 24
 
 
 class Inputs(NamedTuple):
@@ -36,7 +39,7 @@ def batches_for(
 ) -> Iterator[Batch]:
     """Stream the files, then print what the reader has to say about them."""
     notes: list[str] = []
-    yield from read_batches(
+    batches = read_batches(
         sources,
         model.features,
         reading,
@@ -45,6 +48,10 @@ def batches_for(
         need_labels=need_labels,
         notes=notes,
     )
+    # The device is given float32, except where the model's steps are too fine for one.
+    needs_exact = np.abs(model.fixed.channel_scaling.offsets).max() > _FLOAT32_STEPS
+    for batch in batches:
+        yield batch if needs_exact else replace(batch, values=batch.values.astype(np.float32))
     print_notes([] if quiet else notes)
 
 

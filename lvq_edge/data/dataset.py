@@ -11,7 +11,7 @@ class Dataset:
 
     features: list[str]
     classes: list[str]
-    values: np.ndarray  # float32, rows x features, finite
+    values: np.ndarray  # rows x features, finite; float32 unless that loses a column's detail
     labels: np.ndarray  # int32 index into classes
     files: np.ndarray  # int32: which file each row came from
     runs: np.ndarray  # int32, rising: steps at a new file, label or group, a time gap or a lost row
@@ -26,7 +26,7 @@ class Dataset:
 class Batch:
     """Consecutive rows of one file, with the columns that a model asks for."""
 
-    values: np.ndarray  # float32, rows x features; NaN for a missing cell
+    values: np.ndarray  # float64, rows x features; NaN for a missing cell
     classes: list[str]
     labels: np.ndarray  # int32 index into classes; -1 where there is no label
     runs: np.ndarray  # as in Dataset, and counted on from batch to batch

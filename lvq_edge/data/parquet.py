@@ -10,7 +10,7 @@ from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.table import Chunk, Table
 from lvq_edge.errors import require
 
-_CHUNK_CELLS = 8_000_000
+_CHUNK_CELLS = 4_000_000
 
 
 class ParquetTable(Table):
@@ -35,7 +35,7 @@ class ParquetTable(Table):
     def chunks(self, numbers: Sequence[int], texts: Sequence[int]) -> Iterator[Chunk]:
         typed = all(self._types[i].is_numeric() or self._types[i] == pl.Boolean for i in numbers)
         columns = [
-            pl.nth(index).cast(pl.Float32).alias(str(index)) if typed else self._as_text(index)
+            pl.nth(index).cast(pl.Float64).alias(str(index)) if typed else self._as_text(index)
             for index in numbers
         ]
         scan = self._scan.select(*columns, *map(self._as_text, texts))
@@ -45,7 +45,7 @@ class ParquetTable(Table):
             lines = np.arange(frame.height) + start + 1
             wanted = frame[:, : len(numbers)]
             if not numbers:
-                values = np.empty((frame.height, 0), np.float32)
+                values = np.empty((frame.height, 0))
             elif typed:
                 values = wanted.to_numpy(order="c", writable=True)
             else:

@@ -10,6 +10,7 @@ from lvq_edge.data.cells import to_name
 from lvq_edge.data.clock import Clock
 from lvq_edge.data.notes import quoted
 from lvq_edge.data.options import MAX_CLASSES
+from lvq_edge.data.precision import LARGEST
 from lvq_edge.data.roles import Roles
 from lvq_edge.data.table import Table
 from lvq_edge.errors import require
@@ -71,8 +72,7 @@ class RowReader:
             groups = np.zeros(count, np.int32)
             if roles.group is not None:
                 groups = self.groups.encode(chunk.texts[roles.group])
-            is_finite = np.isfinite(chunk.values)
-            is_whole = np.ones(count, bool) if is_finite.all() else is_finite.all(axis=1)
+            is_whole = _whole_rows(chunk.values)
 
             state = np.hstack([last, np.stack([labels, groups, is_whole])])
             breaks, last = (state[:, 1:] != state[:, :-1]).any(axis=0), state[:, -1:]
@@ -83,3 +83,11 @@ class RowReader:
             runs = self._run + np.cumsum(breaks, dtype=np.int32)
             self._run = int(runs[-1])
             yield Rows(chunk.values, is_whole, labels, groups, runs, chunk.lines)
+
+
+def _whole_rows(values: np.ndarray) -> np.ndarray:
+    """Values beyond float32 are made infinite in place, as they would be on the device."""
+    if values.min() >= -LARGEST and values.max() <= LARGEST:
+        return np.ones(len(values), bool)
+    values[np.abs(values) > LARGEST] *= np.inf
+    return np.isfinite(values).all(axis=1)

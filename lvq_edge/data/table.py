@@ -17,7 +17,7 @@ from lvq_edge.errors import LvqError, require
 
 @dataclass(frozen=True)
 class Chunk:
-    values: np.ndarray  # float32, rows x the columns asked for as numbers; NaN where missing
+    values: np.ndarray  # float64, rows x the columns asked for as numbers; NaN where missing
     texts: dict[int, pl.Series]  # the columns asked for as text
     lines: np.ndarray  # where each row stands in its file
 
@@ -83,7 +83,7 @@ class Table(ABC):
         return values, is_text
 
     def to_values(self, cells: pl.Series, columns: Sequence[int], lines: np.ndarray) -> np.ndarray:
-        """Rows of float32 from the cells of these columns, row after row."""
+        """Rows of float64 from the cells of these columns, row after row."""
         values, is_text = self.parse(cells)
         faulty, problem = np.flatnonzero(is_text), "is not a number; mend it or --ignore the column"
         if not len(faulty) and not self.options.decimal:
@@ -97,5 +97,4 @@ class Table(ABC):
             raise self.cell_error(
                 lines[row], columns[column], f"{quoted(cells[int(faulty[0])])} {problem}"
             )
-        with np.errstate(over="ignore"):
-            return values.astype(np.float32).reshape(len(lines), len(columns))
+        return values.reshape(len(lines), len(columns))

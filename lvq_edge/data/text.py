@@ -121,7 +121,7 @@ class TextTable(Table):
             return None
         # One spare column catches a row with too many cells.
         schema: dict[str, type[pl.DataType]] = {str(index): pl.String for index in range(width + 1)}
-        schema |= {str(index): pl.Float32 for index in numbers}
+        schema |= {str(index): pl.Float64 for index in numbers}
         text = f"{separator.join(schema)}\n{block}".encode()
         try:
             frame = pl.read_csv(
@@ -137,7 +137,7 @@ class TextTable(Table):
             values = frame[:, list(numbers)].to_numpy(order="c", writable=True)
             is_doubtful = np.isnan(values[np.isnan(values[:, -1])]).all(axis=1).any()
         else:
-            values = np.empty((len(lines), 0), np.float32)
+            values = np.empty((len(lines), 0))
             has_digit = pl.any_horizontal(pl.nth(range(min(width, 4))).str.contains(r"\d"))
             is_row = (has_digit & ~pl.first().fill_null("").str.contains(COMMENT)).fill_null(False)
             is_doubtful = not frame.select(is_row.all()).item()

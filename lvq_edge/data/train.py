@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lvq_edge.data.cautions import look_alike_classes, unresolved_columns
+from lvq_edge.data.cautions import look_alike_classes
 from lvq_edge.data.cells import is_number
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.matching import match_roles
@@ -14,6 +14,7 @@ from lvq_edge.data.names import is_label_name, sorted_classes
 from lvq_edge.data.notes import LineTally, counted, listed, quoted
 from lvq_edge.data.opening import open_table
 from lvq_edge.data.options import MAX_CLASSES, ReadOptions
+from lvq_edge.data.precision import narrowed, narrowed_piece
 from lvq_edge.data.profile import profile_columns
 from lvq_edge.data.roles import Roles, choose_roles
 from lvq_edge.data.rows import Coder, RowReader, Rows
@@ -85,6 +86,7 @@ class _Collector:
             arrays = [rows.labels, rows.values, rows.runs, rows.groups]
             if not (usable := self._usable(table, roles, rows)).all():
                 arrays = [array[usable] for array in arrays]
+            arrays[1] = narrowed_piece(arrays[1])
             self.sample.add(*arrays, np.full(len(arrays[0]), index, np.int32))
 
     def _usable(self, table: Table, roles: Roles, rows: Rows) -> np.ndarray:
@@ -120,13 +122,13 @@ class _Collector:
             self.notes.append(
                 f"Thinned {counts.sum():,} rows to {len(labels):,}; rare classes keep every row."
             )
-        self.notes += look_alike_classes(classes) + unresolved_columns(self.columns, values)
+        self.notes += look_alike_classes(classes)
         ranks = np.zeros(len(counts), np.int32)
         ranks[[codes[name] for name in classes]] = np.arange(len(classes))
         return Dataset(
             features=self.features,
             classes=classes,
-            values=values,
+            values=narrowed(values),
             labels=ranks[labels],
             files=files,
             runs=np.cumsum(breaks, dtype=np.int32),

@@ -65,9 +65,9 @@ class Reader:
     def assert_clean(self, data):
         def rows(data):
             names = [data.classes[label] for label in data.labels]
-            return sorted(zip(names, data.values.tolist(), strict=True))
+            return sorted(zip(names, data.values.astype(np.float32).tolist(), strict=True))
 
-        assert data.values.dtype == np.float32
+        assert data.values.dtype == (np.float64 if isinstance(data, Batch) else np.float32)
         assert data.classes == self.clean.classes
         assert rows(data) == rows(self.clean)
 

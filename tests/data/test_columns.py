@@ -1,6 +1,7 @@
 """Which column is the label, which are features, and where classes come from."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 from lvq_edge.errors import LvqError
@@ -113,9 +114,22 @@ def test_a_measurement_is_refused_as_the_label(read, rows, message):
         read.train(text)
 
 
-def test_a_column_too_fine_for_float32_is_noted(read):
-    data = read.train(read.with_column("latitude", 48.137154 + RANDOM.uniform(0, 1e-5, 60)))
-    assert "'latitude' varies too little" in data.notes[0]
+@pytest.mark.parametrize(
+    "cells", [48.137154 + RANDOM.uniform(0, 1e-5, 60), 400_000_001 + RANDOM.integers(0, 9**7, 60)]
+)
+def test_a_column_too_fine_for_float32_stays_exact(read, cells):
+    text = read.with_column("fine", cells)
+    pl.read_csv(text.encode()).write_parquet(read.folder / "log.parquet")
+    for source in (text, text.replace(",", " "), read.folder / "log.parquet"):
+        data = read.train(source)
+        assert data.values[:, 0].tolist() == cells.tolist()
+        assert (data.values[:, 1:] == read.clean.values).all()
+    one_row = "\n".join(text.splitlines()[:2])
+    assert read.stream(one_row, model=data)[0].values[0, 0] == cells[0]
+
+
+def test_a_constant_fraction_needs_no_float64(read):
+    assert read.train(read.with_column("gain", [0.1] * 60)).values.dtype == np.float32
 
 
 def test_further_files_are_matched_by_name(read):

@@ -83,7 +83,7 @@ def test_an_ordinary_file_reads_as_the_clean_one(read, way):
     assert [name.split()[0] for name in data.features] == read.clean.features
     batch, _ = read.stream(content, need_labels=True)
     assert len(batch.values) == 60 + way.startswith("cut")
-    assert (batch.values[:60] == read.clean.values).all()
+    assert (batch.values[:60].astype(np.float32) == read.clean.values).all()
     assert (batch.labels[:60] == read.clean.labels).all()
 
 

@@ -20,7 +20,7 @@ from lvq_edge.errors import LvqError
 
 def test_columns_match_by_name(read):
     batch, _ = read.stream(read.inputs / "columns_reordered.csv")
-    assert (batch.values == read.clean.values).all()
+    assert (batch.values.astype(np.float32) == read.clean.values).all()
     assert (batch.labels == -1).all()
     with pytest.raises(LvqError, match="no label column"):
         read.stream(read.inputs / "columns_reordered.csv", need_labels=True)
@@ -68,7 +68,7 @@ def test_fetched_rows_are_the_streamed_rows(read, monkeypatch):
     header, rows = fetch_rows(read.paths([untidy, second]), wanted, ReadOptions())
     assert header == lines[0].split(",")
     assert rows[1] == rows[-1] == lines[1].split(",")
-    assert (np.array([row[:3] for row in rows], np.float32) == batch.values[wanted]).all()
+    assert (np.array([row[:3] for row in rows], float) == batch.values[wanted]).all()
 
 
 def test_standard_input_can_be_read_twice(read, monkeypatch):
