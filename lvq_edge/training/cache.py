@@ -2,6 +2,8 @@
 
 Numba's own numbers its files in a shared index, so two first runs can swap their machine code, and
 a damaged file or a full disk ends the run. Here each signature has one file, with a checksum.
+This builds on private parts of Numba that any release may change, so every exception counts as a
+miss.
 """
 
 import hashlib
@@ -14,20 +16,27 @@ from typing import Any
 import numba
 from numba.core import caching, serialize
 
-from lvq_edge.errors import LvqError
 from lvq_edge.files import write_atomically
 
 CHECKSUM_BYTES = 32
 
 
 class KernelCache(caching.FunctionCache):
+    _cache_file: "Entries"
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
+        del self._cache_file  # this raises if Numba now keeps its unsafe index under another name
         self._cache_file = Entries(Path(self.cache_path), self._impl.filename_base)
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError, LvqError):
-            super().save_overload(sig, data)
+    def load_overload(self, *arguments: Any, **options: Any) -> Any:
+        with suppress(Exception):
+            return super().load_overload(*arguments, **options)
+        return None
+
+    def save_overload(self, *arguments: Any, **options: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments, **options)
 
 
 class Entries:
@@ -41,14 +50,12 @@ class Entries:
         write_atomically(self._path(key), hashlib.sha256(content).digest() + content)
 
     def load(self, key: Any) -> Any:
-        # A part of the same name may have come from a module that is gone.
-        with suppress(OSError, ImportError, AttributeError):
-            stored = self._path(key).read_bytes()
-            checksum, content = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
-            if hashlib.sha256(content).digest() == checksum:
-                stored_key, data = pickle.loads(content)
-                return data if stored_key == key else None
-        return None
+        stored = self._path(key).read_bytes()
+        checksum, content = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
+        if hashlib.sha256(content).digest() != checksum:
+            return None
+        stored_key, data = pickle.loads(content)
+        return data if stored_key == key else None
 
     def _path(self, key: Any) -> Path:
         signature, *rest = key

@@ -14,8 +14,6 @@ import numba
 from numba.core import event, types
 from numba.extending import overload_method, register_jitable
 
-from lvq_edge.training.cache import KernelCache
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not "nnan" or "ninf": costs compare with infinity.
@@ -34,7 +32,11 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL."""
     function.__qualname__ += f"_{SOURCE_HASH}"
     compiled = numba.njit(nogil=True, **OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # no folder is writable: compile at every start
+    # If no folder is writable, or Numba's private cache classes have changed, the kernel is
+    # compiled at every start.
+    with contextlib.suppress(Exception):
+        from lvq_edge.training.cache import KernelCache
+
         compiled._cache = KernelCache(function)
     return compiled
 

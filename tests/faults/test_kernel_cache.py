@@ -64,6 +64,29 @@ def test_two_first_runs_at_once_keep_each_others_entries(source):
     assert start(source, script).communicate()[0] == "42 0.5 2\n"
 
 
+RENAMED = """
+def renaming(self, function, init=caching.Cache.__init__):
+    init(self, function)
+    self.renamed = self.__dict__.pop({!r})
+caching.Cache.__init__ = renaming
+"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        RENAMED.format("_impl"),
+        RENAMED.format("_cache_file"),
+        "import numba\nnumba.njit(lambda: 0)()\ndel caching.FunctionCache",
+        "caching.Cache._index_key = lambda self, sig, codegen: 7",
+    ],
+    ids=["_impl", "_cache_file", "no class", "another key"],
+)
+def test_a_numba_whose_private_parts_have_changed(source, change):
+    script = f"from numba.core import caching\n{change}\nfrom tiny import twice\n"
+    assert start(source, script + "print(twice(21))").communicate()[0] == "42\n"
+
+
 def test_a_full_disk(source):
     script = "from tiny import twice\nresource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))\n"
     assert start(source, script + "print(twice(21))").communicate()[0] == "42\n"
