@@ -1,13 +1,12 @@
 """`lvq-edge adapt`"""
 
-import shlex
 from pathlib import Path
 
 import click
 
 from lvq_edge.cli.options import Amount, model_option
 from lvq_edge.cli.reading import reading_options
-from lvq_edge.cli.text import field, percent
+from lvq_edge.cli.text import field, next_line, percent
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
 from lvq_edge.transfer import METHODS
@@ -80,6 +79,6 @@ def adapt(
         field("Added cost", cost),
         summary.footprint(adapted.model, target),
         field("Saved", str(output)),
-        f"Next        lvq-edge export --target {family} -m {shlex.quote(str(output))}",
+        next_line("export", "--target", family, "-m", output),
     ]
     click.echo("\n".join(lines))

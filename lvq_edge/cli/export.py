@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from lvq_edge.cli.options import TARGET, model_option
-from lvq_edge.cli.text import field
+from lvq_edge.cli.options import TARGET, Amount, model_option
+from lvq_edge.cli.text import field, next_line
 
 
 @click.command()
@@ -22,11 +22,20 @@ from lvq_edge.cli.text import field
     metavar="DIR",
     help="Write a CMake, ESP-IDF, Zephyr, Arduino and PlatformIO library in place of a header.",
 )
+@click.option("--flash", type=Amount(1024), metavar="BYTES", help="A new flash budget.")
+@click.option("--cycles", type=Amount(1000), metavar="N", help="A new cycle budget.")
 def export(
-    model_file: Path, target: str, output: Path | None, name: str, library: Path | None
+    model_file: Path,
+    target: str,
+    output: Path | None,
+    name: str,
+    library: Path | None,
+    flash: int | None,
+    cycles: int | None,
 ) -> None:
-    """Write the model as a C header."""
+    """Write the model as a C header, unless it is over its budget on the target."""
     from lvq_edge.cli import summary
+    from lvq_edge.export.budget import check_budget
     from lvq_edge.export.header import write_header
     from lvq_edge.export.library import write_library
     from lvq_edge.model import load
@@ -34,20 +43,24 @@ def export(
     if library and output:
         raise click.UsageError("--library and --output exclude each other")
     model = load(model_file)
+    check_budget(model, target, flash, cycles)
     # File names without their folders, so that the bytes do not depend on where it ran.
     words = ["lvq-edge", "export", "-m", model_file.name, "--target", target, "--name", name]
+    words += ["--library", name] if library else []
+    # New budgets end the command, where `overrides_in` finds them for `verify`.
+    words += ["--flash", str(flash)] if flash else []
+    words += ["--cycles", str(cycles)] if cycles else []
+    command = shlex.join(words)
     if library:
         header = library / "src" / f"{name}.h"
-        command = shlex.join([*words, "--library", name])
         write_library(library, model.fixed, target, name, command, model.examples)
     else:
         header = output or Path(f"{name}.h")
-        write_header(header, model.fixed, target, name, shlex.join(words), model.examples)
+        write_header(header, model.fixed, target, name, command, model.examples)
 
-    check = ["lvq-edge", "verify"]
-    check += [] if model_file == Path("model.lvq") else ["-m", str(model_file)]
+    check = [] if model_file == Path("model.lvq") else ["-m", str(model_file)]
     check += [] if header == Path("model.h") else ["--header", str(header)]
     is_family = target == "cortex-m" and model.record.target.startswith(target)
     click.echo(field("Wrote", str(library or header)))
     click.echo(summary.footprint(model, model.record.target if is_family else target))
-    click.echo(f"Next        {shlex.join(check)} DATA")
+    click.echo(next_line("verify", *check, "DATA"))

@@ -1,5 +1,7 @@
 """Laying out text for a terminal."""
 
+import os
+import shlex
 from collections.abc import Iterable, Sequence
 
 import click
@@ -21,6 +23,23 @@ def percent(share: float) -> str:
 def field(name: str, text: str) -> str:
     """`text` beside its name, wrapped."""
     return click.wrap_text(printable(text), 100, f"{name:<12}", " " * 12)
+
+
+def next_line(*words: object) -> str:
+    """The command to run next. It is never wrapped, so that it can be pasted into a shell."""
+    return f"{'Next':<12}lvq-edge {' '.join(_quoted(str(word)) for word in words)}"
+
+
+def _quoted(word: str) -> str:
+    """A terminal would obey control characters, so they are spelled in the shell's $'...' form."""
+    if word.isprintable():
+        return shlex.quote(word)
+    plain = (c if c.isprintable() and c not in "'\\" else _octal(c) for c in word)
+    return f"$'{''.join(plain)}'"
+
+
+def _octal(character: str) -> str:
+    return "".join(f"\\{byte:03o}" for byte in os.fsencode(character))
 
 
 def table(rows: Iterable[Sequence[str]]) -> str:
