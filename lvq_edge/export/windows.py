@@ -8,7 +8,7 @@ import numpy as np
 from lvq_edge.export.tables import Block, Table
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.signals import KINDS, lag_of
-from lvq_edge.fixed.windows import Windows
+from lvq_edge.fixed.windows import MISSING, Windows
 
 TEST_FACTOR, TEST_SHIFT = 0x9E3779B1, 19
 
@@ -104,4 +104,9 @@ def context(model: FixedModel) -> dict[str, object]:
     if not model.windows:
         return {"windows": None}
     test = {"factor": TEST_FACTOR, "shift": TEST_SHIFT, "sum": self_test_sum(model, model.windows)}
-    return {"windows": model.windows, "plan": plan(model.windows), "stream_test": test}
+    return {
+        "windows": model.windows,
+        "plan": plan(model.windows),
+        "stream_test": test,
+        "missing": MISSING,
+    }

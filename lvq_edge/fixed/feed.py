@@ -36,10 +36,10 @@ class Feed:
             return Fed(raw, x, is_whole, rows, raw, x, rows)
         if windows.whole_rows:
             raw = windows.whole_rows.samples(raw, windows.length)
-            samples, starts = windows.scaling.apply(raw), rows * windows.length
+            samples, starts = windows.quantize(raw), rows * windows.length
         else:
             runs = self._runs(is_whole) if runs is None else runs
-            samples, starts, rows = self._cutter.cut(windows.scaling.apply(raw), runs)
+            samples, starts, rows = self._cutter.cut(windows.quantize(raw), runs)
             starts, rows = starts[is_whole[rows]], rows[is_whole[rows]]
         values = windows.measure(samples, starts)
         return Fed(values, scaling.apply(values), is_whole[rows], rows, raw, samples, starts)

@@ -79,8 +79,12 @@ class FixedModel(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def channel_scaling(self) -> Scaling:
-        """What `model_quantize` does."""
+        """The scaling of `model_quantize`."""
         return (self.windows or self).scaling
+
+    def quantize(self, raw: np.ndarray) -> np.ndarray:
+        """`model_quantize` for each row or sample."""
+        return self.windows.quantize(raw) if self.windows else self.scaling.apply(raw)
 
     @property
     def file_columns(self) -> list[str]:

@@ -14,6 +14,9 @@ from lvq_edge.fixed.whole_rows import WholeRows
 
 MIN_LENGTH, MAX_LENGTH = 4, 16_384
 MAX_CHANNELS = 128
+# In the first channel, it marks a sample that holds NaN or infinity. It is not -32768, which every
+# saturated reading gives.
+MISSING = -32767
 SAMPLES_AT_ONCE = 1 << 15  # of one channel, which then stay in the cache
 
 
@@ -87,6 +90,14 @@ class Windows(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         if self.correction:
             sums["correction sum"] = self.correction.largest_sum
         return sums
+
+    def quantize(self, raw: np.ndarray) -> np.ndarray:
+        """`model_quantize` for each sample."""
+        x = self.scaling.apply(raw)
+        x[x[:, 0] == MISSING, 0] = MISSING - 1
+        if not (is_finite := np.isfinite(raw)).all():
+            x[~is_finite.all(axis=1), 0] = MISSING
+        return x
 
     def measure(self, x: np.ndarray, starts: np.ndarray) -> np.ndarray:
         x = self.correction.apply(x) if self.correction else x

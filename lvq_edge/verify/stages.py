@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lvq_edge.fixed.model import FixedModel, Result
+from lvq_edge.fixed.model import INVALID, OK, FixedModel, Result
 from lvq_edge.verify.stage import Stage, put_each
 from lvq_edge.verify.streaming import streaming
 
@@ -33,9 +33,15 @@ for (int32_t k = 0; k < MODEL_N_CLASSES; k++) {
 def quantizing(model: FixedModel) -> Iterator[Stage]:
     width = len(model.channels)
     outputs = [f"x[{j}]" for j in range(width)]
-    for function, takes in (("model_quantize", "raw"), ("model_quantize_i32", "whole")):
-        code = f"int16_t x[{width}];\n{function}(in, x);\n{put_each('x', width)}"
-        yield Stage(function, takes, outputs, code, model.channel_scaling.apply)
+    code = f"int16_t x[{width}];\nput(model_quantize(in, x));\n{put_each('x', width)}"
+
+    def expect(raw: np.ndarray) -> np.ndarray:
+        verdicts = np.where(np.isfinite(raw).all(axis=1), OK, INVALID)
+        return np.column_stack([verdicts, model.quantize(raw)])
+
+    yield Stage("model_quantize", "raw", ["the verdict", *outputs], code, expect)
+    code = f"int16_t x[{width}];\nmodel_quantize_i32(in, x);\n{put_each('x', width)}"
+    yield Stage("model_quantize_i32", "whole", outputs, code, model.quantize)
 
 
 def classifying(model: FixedModel) -> Iterator[Stage]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lvq_edge.fixed.model import PENDING, FixedModel
-from lvq_edge.fixed.windows import Windows
+from lvq_edge.fixed.model import INVALID, PENDING, FixedModel
+from lvq_edge.fixed.windows import MISSING, Windows
 from lvq_edge.verify.stage import Stage
 
 INT16 = np.iinfo(np.int16)
@@ -22,6 +22,19 @@ for (int32_t i = 1; i <= (int32_t)MODEL_WINDOW + MODEL_HOP; i++) {
     }
     put(answer);
 }"""
+
+# A missing sample ends a window that was nearly full, and a whole window must follow it.
+PUSH_MISSING = """\
+int16_t x[MODEL_N_FEATURES] = {0};
+int32_t waited = 0;
+model_stream_init(&stream);
+for (int32_t i = 1; i < MODEL_WINDOW; i++) { (void)model_stream_push(&stream, x); }
+x[0] = MODEL_MISSING;
+put(model_stream_push(&stream, x));
+x[0] = 0;
+while ((waited < MODEL_WINDOW) && (model_stream_push(&stream, x) == MODEL_PENDING)) { waited++; }
+put(waited);
+put(MODEL_MISSING);"""
 
 # For the meter: one call, whose state outlives it.
 METERED_PUSH = (
@@ -51,7 +64,13 @@ def streaming(model: FixedModel) -> Iterator[Stage]:
         for kind in ("", "scaled "):
             outputs += [f"{kind}{name!r} of {window}" for name in model.features]
         outputs.append(f"the class of {window}")
-    yield Stage(PUSH, "samples", outputs, PUSH_EACH, expect, "static model_stream_t stream;")
+    state = "static model_stream_t stream;"
+    yield Stage(PUSH, "samples", outputs, PUSH_EACH, expect, state)
+    outputs = ["its answer", "the samples until the next window", "MODEL_MISSING"]
+    expected = np.array([INVALID, windows.length - 1, MISSING])
+    yield Stage(
+        f"{PUSH} of a missing sample", None, outputs, PUSH_MISSING, lambda _: expected, state
+    )
 
 
 def pushed(model: FixedModel, windows: Windows, samples: np.ndarray) -> np.ndarray:
@@ -76,4 +95,6 @@ def edge_stretches(windows: Windows, count: int, rng: np.random.Generator) -> np
         size = 1 << rng.integers(0, 16, shape[1])
         level = rng.integers(INT16.min + size, INT16.max - size + 2) >> rng.integers(0, 16)
         stretches.append(level + rng.integers(-size, size, shape))
-    return np.array(stretches[:count], np.int16).reshape(count, -1)
+    samples = np.array(stretches[:count], np.int16).reshape(count, -1)
+    samples[samples == MISSING] = INT16.min  # as model_quantize has it
+    return samples

@@ -32,7 +32,8 @@ def check_with(function, body, machine):
 @pytest.mark.parametrize(
     ("function", "body", "message"),
     [
-        ("model_quantize(r, x)", "((model_quantize)(r, x), x[2] ^= 1)", r"quantize on .*x\[2\] is"),
+        ("model_quantize(r, x)", "((model_quantize)(r, x) + (x[2] ^= 1, 0))", r"x\[2\] is"),
+        ("model_quantize(r, x)", "((model_quantize)(r, x), 0)", "quantize on .*the verdict is"),
         ("model_quantize_i32(r, x)", "((model_quantize_i32)(r, x), x[0] |= 1)", "quantize_i32 on"),
         ("model_distances(x, d)", "((model_distances)(x, d), d[11]++)", r"distances\[11\] is"),
         ("model_classify(x, r)", "((model_classify)(x, r), (r)->margin |= 1)", "margin is"),
