@@ -38,7 +38,8 @@ def explore(
 
     run(openings(fitting, classes))
     best = max(range(len(trials.candidates)), key=lambda index: trials.score(index, FLOAT))
-    if trials.score(best, FLOAT) > trials.score(best) + 2 * TOLERATED_LOSS:
+    loses = trials.score(best, FLOAT) > trials.score(best) + 2 * TOLERATED_LOSS
+    if loses or trials.loses_a_class(best):
         wide = shapes(request, material, MAX_BITS)
         run(openings(wide, classes)[:AT_ONCE])
         fitting = fitting + wide
@@ -46,7 +47,7 @@ def explore(
         return
     pool = [candidate for shape in fitting for candidate in styled(request, shape)]
     places = coordinates(pool, classes)
-    handicaps = doubts(pool, trials.dataset, trials.prefer_small)
+    handicaps = doubts(pool, trials.dataset, trials.split.independent, trials.prefer_small)
     index_of = {candidate: index for index, candidate in enumerate(pool)}
     while spent() < 1 and len(trials.candidates) < len(pool):
         tried = [index_of[candidate] for candidate in trials.candidates]

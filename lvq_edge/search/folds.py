@@ -6,6 +6,7 @@ import numpy as np
 
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.errors import require
+from lvq_edge.search.near_copies import first_near_copies
 from lvq_edge.training.rows import fingerprints
 
 NEVER = -1  # the fold of a row that always trains, being all that its class has
@@ -22,6 +23,7 @@ class Split(NamedTuple):
     folds: list[Fold]
     blocks: np.ndarray  # each row's fold in the first repeat
     method: str
+    independent: float = 1  # the share of the rows that are no near-copies of others
 
     @property
     def repeats(self) -> int:
@@ -58,15 +60,29 @@ def split(dataset: Dataset, overlap: int | None = None, count: int | None = None
             train = ~test & ~touches(test, dataset.runs, overlap or 0)
             if len(np.unique(labels[train])) > 1:
                 folds.append(Fold(repeat, np.flatnonzero(train), np.flatnonzero(test)))
-    return Split(folds, layouts[0], describe(dataset, overlap, len(folds) // repeats, repeats, cut))
+    method = describe(dataset, overlap, len(folds) // repeats, repeats, cut)
+    sets = len(np.unique(units))
+    if overlap is None and not by_group and sets < 0.75 * rows:
+        method += f"; near-copies kept together, in {sets:,} sets"
+        return Split(folds, layouts[0], method, sets / rows)
+    return Split(folds, layouts[0], method)
 
 
 def first_copies(dataset: Dataset) -> np.ndarray:
-    """For each row, the first that equals it; itself where a few values recur by their nature."""
+    """For each row, the first of its near-copies; itself where a few values recur by nature."""
     hashes = fingerprints(dataset.values, dataset.labels)
     _, first, copies = np.unique(hashes, return_index=True, return_inverse=True)
-    is_discrete = len(first) < len(hashes) / 8
-    return np.arange(len(hashes)) if is_discrete else first[copies]
+    if len(first) < len(hashes) / 8 and is_discrete(dataset.values[first]):
+        return np.arange(len(hashes))
+    distinct = np.sort(first)
+    near = distinct[first_near_copies(dataset.values[distinct], dataset.labels[distinct])]
+    return near[np.searchsorted(distinct, first[copies])]
+
+
+def is_discrete(distinct: np.ndarray) -> bool:
+    """Whether distinct rows are made of few levels, as those of switches and small counts are."""
+    levels = [len(np.unique(column)) for column in distinct[:4096].T]
+    return len(levels) == 1 or 2 * max(levels) <= max(min(len(distinct), 4096), 16)
 
 
 def stretches(labels: np.ndarray, units: np.ndarray, count: int, turn: float) -> np.ndarray:

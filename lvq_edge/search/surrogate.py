@@ -35,15 +35,17 @@ def coordinates(candidates: Sequence[Candidate], classes: int) -> np.ndarray:
     )
 
 
-def doubts(candidates: Sequence[Candidate], dataset: Dataset, prefer_small: bool) -> np.ndarray:
+def doubts(
+    candidates: Sequence[Candidate], dataset: Dataset, independent: float, prefer_small: bool
+) -> np.ndarray:
     """The standard errors by which each candidate must beat a plain one to be believed.
 
-    Parameters are doubted once they outnumber half the rows. Below that, size is a little in a
-    candidate's favour, since the final model has more rows and steps than a trial.
+    Parameters are doubted once they outnumber half the independent rows. Below that, size is a
+    little in a candidate's favour, since the final model has more rows and steps than a trial.
     """
     features, classes = len(dataset.features), len(dataset.classes)
     parameters = np.array([candidate.parameters(features, classes) for candidate in candidates])
-    doublings = np.log2(2 * parameters / len(dataset.labels))
+    doublings = np.log2(2 * parameters / (independent * len(dataset.labels)))
     return np.where(doublings > 0, doublings, (0.3 if prefer_small else -0.5) * doublings)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.fixed.model import AMBIGUOUS
+from lvq_edge.fixed.quantize import lost_classes
 from lvq_edge.rules.margins import best_threshold
 from lvq_edge.search.candidates import Candidate, Material, answers
 from lvq_edge.search.folds import NEVER, Fold, Split
@@ -76,6 +77,19 @@ class Trials:
             confusion += np.column_stack([np.diag(spared), -spared])
         return score(recipe, confusion * self.lifts[:, None])
 
+    def loses_a_class(self, index: int) -> bool:
+        """Whether quantisation clearly costs a class rows. A shortlist trades some by design."""
+        labels, given = self.dataset.labels, self.answers[index]
+        rows, *hits = (
+            np.bincount(labels, marked.mean(axis=0))
+            for marked in (
+                given[FLOAT] != UNTESTED,
+                given[FLOAT] == labels,
+                given[INTEGER] == labels,
+            )
+        )
+        return not self.candidates[index].shortlist and bool(lost_classes(rows, *hits).any())
+
     def log_errors(self, without: int = NEVER) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate's log error and its variance, leaving out the rows of one block."""
         rows = self.split.blocks != without
@@ -83,6 +97,7 @@ class Trials:
             if (index, without) not in self._log_errors:
                 error = 1 - self.score(index, JUDGED, rows) + 1 / rows.sum()
                 variance = CHURN / (error * rows.sum() * self.split.repeats**0.5)
+                variance /= self.split.independent
                 if cost := self.candidates[index].recipe.reject_cost:  # small losses vary less
                     confusion = self.confusion(index, JUDGED, rows)
                     rejected = confusion[:, -1].sum() / confusion.sum()
@@ -98,7 +113,12 @@ class Trials:
         """Each candidate's log error, pooled with those of its like; and the standard error."""
         errors, noise = self.log_errors(without)
         places = coordinates(self.candidates, len(self.dataset.classes))
-        return posterior(places, errors, noise, places)[0], np.sqrt(noise.max())
+        smooth, error = posterior(places, errors, noise, places)[0], np.sqrt(noise.max())
+        # A rare class hardly moves the error, so keeping it has to be asked for by itself.
+        keeps_all = np.array([not self.loses_a_class(index) for index in range(len(smooth))])
+        if (keeps_all & (smooth <= smooth.min() + error)).any():
+            smooth = np.where(keeps_all, smooth, np.inf)
+        return smooth, error
 
     def leaders(self) -> list[Candidate]:
         """The candidates that are not clearly behind the best, in order."""
@@ -114,7 +134,12 @@ class Trials:
     def choose(self, without: int = NEVER) -> int:
         """The best candidate by the smoothed error, or the smallest within the noise of it."""
         smooth, error = self.smoothed(without)
-        best = int(np.argmin(smooth + error * doubts(self.candidates, self.dataset, False)))
+        best = int(
+            np.argmin(
+                smooth
+                + error * doubts(self.candidates, self.dataset, self.split.independent, False)
+            )
+        )
         if not self.prefers_small(without):
             return best
         near = np.flatnonzero(smooth <= max(smooth.min() + error, smooth[best]))
