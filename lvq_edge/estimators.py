@@ -1,6 +1,7 @@
 """The scikit-learn estimator; `family` has a subclass for each preset."""
 
 import numbers
+import warnings
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,8 +11,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lvq_edge.calibration import with_learned_rules
-from lvq_edge.errors import require
+from lvq_edge.errors import LvqError, require
 from lvq_edge.fixed.columns import describe
+from lvq_edge.fixed.linear import MAX_BITS, NARROW_BITS
 from lvq_edge.fixed.quantize import quantize
 from lvq_edge.model import Model, recorded
 from lvq_edge.training.choices import resolve
@@ -32,6 +34,10 @@ FIELDS = {  # of the recipe, where a parameter has another name
     "learning_rate": "rate",
     "random_state": "seed",
 }
+MADE_FROM_ROWS = [  # the methods that need the training rows, with their arguments
+    *((name, ()) for name in ("_prototypes", "_relevances", "_term_weights")),
+    *(("_quantized", (bits,)) for bits in (None, NARROW_BITS, MAX_BITS)),
+]
 
 
 class Table(NamedTuple):
@@ -63,6 +69,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
     """
 
     preset: ClassVar[str]
+    _made: dict[tuple[str, Any], Any]
 
     def __init__(
         self,
@@ -176,9 +183,34 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         self.learning_curve_ = self._trained.curve
         return self
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle is passed on, so it holds what is made from the training rows, and not them."""
+        state = dict(super().__getstate__())
+        if state.pop("_rows", None) is not None:
+            state["_made"] = {}
+            for name, arguments in MADE_FROM_ROWS:
+                try:
+                    with warnings.catch_warnings(action="ignore"):
+                        state["_made"][name, arguments] = getattr(self, name)(*arguments)
+                except (LvqError, AttributeError) as error:
+                    state["_made"][name, arguments] = type(error)(*error.args)
+        return state
+
+    def _from_rows(self, name: str, *arguments: Any) -> Any:
+        check_is_fitted(self)
+        if hasattr(self, "_rows"):
+            return getattr(self, name)(*arguments)
+        made = self._made.get((name, arguments))
+        require(made is not None, "a pickled estimator quantises with bits=None, 8 or 16 only")
+        if isinstance(made, Exception):
+            raise made
+        return made
+
     @property
     def prototypes_(self) -> np.ndarray:
-        check_is_fitted(self)
+        return self._from_rows("_prototypes")
+
+    def _prototypes(self) -> np.ndarray:
         return self._trained.places(self._rows, standard_frame(self._rows.x).spread)
 
     @property
@@ -200,7 +232,9 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def term_weights_(self) -> np.ndarray:
-        check_is_fitted(self)
+        return self._from_rows("_term_weights")
+
+    def _term_weights(self) -> np.ndarray:
         form, x = self._trained.form, self._rows.x[:SAMPLE]
         if not isinstance(form, Combined):
             raise AttributeError("this model's distance is no combination")
@@ -209,7 +243,9 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def lambda_(self) -> np.ndarray:
-        check_is_fitted(self)
+        return self._from_rows("_relevances")
+
+    def _relevances(self) -> np.ndarray:
         return self._trained.form.relevance_matrix(standard_frame(self._rows.x).spread)
 
     def _checked(self, X: Any) -> np.ndarray:
@@ -243,7 +279,9 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
 
     def quantize(self, bits: int | None = None) -> Model:
         """The integer model, which predicts, saves and exports. It has 8 bits unless they lose."""
-        check_is_fitted(self)
+        return self._from_rows("_quantized", bits and min(bits, MAX_BITS))
+
+    def _quantized(self, bits: int | None) -> Model:
         columns = describe(self._rows.x)
         fixed = quantize(self._trained, self._rows, columns, *self._names(), bits)
         kept = self._rows._replace(x=self._rows.x[:, self._trained.form.kept])

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV
@@ -9,6 +11,7 @@ from tables import EXAMPLES, blobs, chequers
 import lvq_edge
 from lvq_edge import GLVQ, GMLVQ, GRLVQ, LGMLVQ, LvqError, load
 from lvq_edge.estimators import PrototypeClassifier
+from lvq_edge.export.header import model_hash
 from lvq_edge.training.presets import PRESETS
 
 EXPORTS = [getattr(lvq_edge, name) for name in lvq_edge.__all__]
@@ -121,3 +124,20 @@ def test_the_example_of_the_manual_runs(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     exec(page.split("```python")[1].split("```")[0], {})
     assert "wine_predict" in (tmp_path / "model.h").read_text()
+
+
+def test_a_pickle_holds_no_training_row_and_still_quantises():
+    rng = np.random.default_rng(0)
+    y = np.arange(5000) % 3
+    x = rng.normal(size=(5000, 8)) + y[:, None]
+    fitted = lvq_edge.GMLVQ(rank=2).fit(x, y)
+    pickled = pickle.dumps(fitted)
+    assert len(pickled) < x.nbytes / 8
+    assert not any(row.tobytes() in pickled for row in x[:200])
+    copy = pickle.loads(pickle.dumps(pickle.loads(pickled)))
+    assert np.array_equal(copy.prototypes_, fitted.prototypes_)
+    assert np.array_equal(copy.lambda_, fitted.lambda_)
+    assert not hasattr(copy, "term_weights_")
+    for bits in (None, 8, 16):
+        assert model_hash(copy.quantize(bits).fixed) == model_hash(fitted.quantize(bits).fixed)
+    assert copy.fit(x[:300], y[:300]).quantize(12).fixed.form.map.bits == 12
