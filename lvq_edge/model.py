@@ -213,11 +213,12 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return adapt(self, *gather(self.fixed, [labelled(self, X, y)]), method, flash, cycles)
 
     def as_rows(self, X: Any) -> np.ndarray:
-        """float32 rows in the model's column order; a data frame is matched by name."""
+        """Rows as the C takes them, in the model's order; a data frame is matched by name."""
         if hasattr(X, "columns") and set(self.features) <= set(X.columns):
             X = X[self.features]
+        scaling = self.fixed.channel_scaling
         with np.errstate(over="ignore"):
-            rows = np.asarray(X, np.float32)
+            rows = scaling.carried(np.asarray(X, np.float32 if scaling.takes_floats else float))
         width = len(self.features)
         require(rows.shape[1:] == (width,), f"expected rows of {width} features, got {rows.shape}")
         return rows
@@ -244,6 +245,9 @@ def recorded(
     fixed: FixedModel, trained: Trained, rows: Rows, columns: Columns, **facts: Any
 ) -> Model:
     """Complete a model from the rows that trained it; `facts` are further fields of Record."""
+    from lvq_edge.fixed.quantize import check_carried
+
+    check_carried(trained, rows, fixed)
     places = trained.places(rows, columns.spread)
     kept = trained.form.kept  # a relational model needs few of its columns
     places, columns = places[:, kept], columns.take(kept)

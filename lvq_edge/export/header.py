@@ -127,6 +127,8 @@ def _scaling_block(model: FixedModel) -> Block:
         Table("offsets", "int32", scaling.offsets, "x = round(raw * 2^exponent) - offset", notes),
         Table("exponents", "int8", scaling.exponents, "In the same order."),
     ]
+    if scaling.origins is not None:
+        tables.append(Table("origins", "int32", scaling.origins, "Subtracted from raw first."))
     return Block("scaling", tables)
 
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from lvq_edge.errors import require
+from lvq_edge.fixed.arithmetic import SUM_LIMIT
 from lvq_edge.fixed.scaling import MAX_EXPONENT, MAX_OFFSET, Scaling
 from lvq_edge.training.rows import SAMPLE, standard_frame
 
@@ -29,6 +30,30 @@ class Columns(Struct, frozen=True, forbid_unknown_fields=True):
 
     def take(self, chosen: np.ndarray) -> "Columns":
         return Columns(*(statistic[chosen] for statistic in astuple(self)))
+
+    def shifted(self, origins: np.ndarray) -> "Columns":
+        """The statistics of raw - origins."""
+        centre, low, high = self.centre - origins, self.low - origins, self.high - origins
+        return replace(self, centre=centre, low=low, high=high)
+
+    def covering(self, reach: np.ndarray) -> "Columns":
+        """With as little detail as lets x hold values that lie `reach` from the centre."""
+        least_spread = reach * 2 * STEPS_PER_SPREAD / (4 * TRAINING_REACH)
+        return replace(self, spread=np.maximum(self.spread, least_spread))
+
+    @property
+    def outgrow_float32(self) -> np.ndarray:
+        """Whether each column varies by so little of its size that float32 loses its detail."""
+        spacing = np.spacing(np.abs(self.centre).clip(max=1e38).astype(np.float32))
+        return (spacing > np.maximum(self.spread / STEPS_PER_SPREAD, self.step)) & (
+            self.high > self.low
+        )
+
+    def origins(self) -> np.ndarray | None:
+        """What to subtract from int32 values, if a column needs that type and fits it."""
+        fits = (self.step > 0) & (np.maximum(self.high, -self.low) <= SUM_LIMIT)
+        needs = self.outgrow_float32 & fits
+        return np.where(needs, np.rint(self.centre), 0).astype(np.int64) if needs.any() else None
 
     def exponent_range(self) -> tuple[np.ndarray, np.ndarray]:
         """The coarsest scale that keeps a column's detail, and the finest that keeps headroom.

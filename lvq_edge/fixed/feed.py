@@ -30,6 +30,7 @@ class Feed:
     def __call__(self, raw: np.ndarray, runs: np.ndarray | None = None) -> Fed:
         """No window spans two `runs`. Without them, only a missing value ends a run."""
         scaling, windows = self._model.scaling, self._model.windows
+        raw = self._model.channel_scaling.carried(raw)
         is_whole, rows = np.isfinite(raw).all(axis=1), np.arange(len(raw))
         if not (windows and self._cutter):
             x = scaling.apply(raw)

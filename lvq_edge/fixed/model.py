@@ -103,7 +103,8 @@ class FixedModel(Struct, frozen=True, forbid_unknown_fields=True):
         return self.labels[np.concatenate(winners)]
 
     def predict_raw(self, raw: np.ndarray) -> np.ndarray:
-        """`model_predict_f32` for each row of float32 values."""
+        """`model_predict_f32` for each row in the units of the training data."""
+        raw = self.scaling.carried(raw)
         answers = self.predict(self.scaling.apply(raw))
         return np.where(np.isfinite(raw).all(axis=1), answers, INVALID)
 

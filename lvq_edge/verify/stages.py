@@ -39,7 +39,8 @@ def quantizing(model: FixedModel) -> Iterator[Stage]:
         verdicts = np.where(np.isfinite(raw).all(axis=1), OK, INVALID)
         return np.column_stack([verdicts, model.quantize(raw)])
 
-    yield Stage("model_quantize", "raw", ["the verdict", *outputs], code, expect)
+    if model.channel_scaling.takes_floats:
+        yield Stage("model_quantize", "raw", ["the verdict", *outputs], code, expect)
     code = f"int16_t x[{width}];\nmodel_quantize_i32(in, x);\n{put_each('x', width)}"
     yield Stage("model_quantize_i32", "whole", outputs, code, model.quantize)
 
@@ -68,7 +69,7 @@ def predicting(model: FixedModel) -> Iterator[Stage]:
     answer = ["the class"]
     yield Stage("model_predict", "x", answer, "put(model_predict(in));", model.predict)
     yield Stage("model_predict at 2-byte alignment", "x", answer, AT_ODD_ADDRESS, model.predict)
-    if not model.windows:
+    if not model.windows and model.scaling.takes_floats:
         code = "put(model_predict_f32(in));"
         yield Stage("model_predict_f32", "raw", answer, code, model.predict_raw)
 
