@@ -1,11 +1,14 @@
 """The model file: versioned JSON, written atomically and validated when read."""
 
+import codecs
+import os
 import re
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from lvq_edge import packing
 from lvq_edge.errors import LvqError, require
@@ -13,6 +16,10 @@ from lvq_edge.files import check_writable, write_atomically
 
 VERSION = 2
 OPENING = b'{"format":"lvq-edge"'
+# With every table at its limit in training/limits.py, a file takes about 1.1 GB.
+MAX_BYTES = 2 << 30
+TOO_LARGE = f"over the limit of {MAX_BYTES >> 30} GiB for a model file"
+CHUNK = 1 << 20
 LARGEST_FLOAT = 1e100  # so that products of two still are numbers
 
 Content = TypeVar("Content")
@@ -25,22 +32,59 @@ class Envelope(msgspec.Struct):
 
 
 def write(path: Path, content: Any) -> None:
+    """In today's format version, whichever version `content` was read from."""
     check_replaceable(path)
-    write_atomically(path, msgspec.json.encode(content, enc_hook=_plain) + b"\n")
+    text = msgspec.json.encode(replace(content, version=VERSION), enc_hook=_plain) + b"\n"
+    require(len(text) <= MAX_BYTES, f"the model is {TOO_LARGE}; use fewer prototypes or tangents")
+    write_atomically(path, text)
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuse a place where a model cannot go, or where it would destroy something else."""
+    """Refuse a place where a model cannot go, or where it would destroy something else.
+
+    The content decides, since a link or a data file may end in .lvq too. A file of that ending
+    that is neither a model nor data is taken for a damaged model.
+    """
     check_writable(path)
-    if path.is_file() and path.suffix != ".lvq":
+    if path.is_file():
         with path.open("rb") as stream:
-            is_model = OPENING.startswith(stream.read(len(OPENING)))
-        require(is_model, f"{path} is not a model file, so it is left alone; choose another path")
+            head = stream.read(CHUNK)
+        is_model = OPENING.startswith(head[: len(OPENING)])
+        is_damaged = path.resolve().suffix == ".lvq" and not _may_be_data(head)
+        require(
+            is_model or is_damaged,
+            f"{path} is not a model file, so it is left alone; choose another path",
+        )
+
+
+def _may_be_data(head: bytes) -> bool:
+    """Whether a file that begins so is gzip, Parquet, zip, or several lines of other text."""
+    if head.startswith((b"\x1f\x8b", b"PAR1", b"PK\x03\x04")):
+        return True
+    text = head.replace(b"\0", b"")  # this makes UTF-16 look like any other text
+    is_text = len(re.findall(rb"[\x01-\x08\x0e-\x1f]", text)) < len(text) / 20
+    return is_text and len(text.splitlines()) > 1 and not _begins_as_object(text)
+
+
+def _begins_as_object(head: bytes) -> bool:
+    return head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+
+
+def _bytes_of(path: Path) -> bytearray:
+    """A pipe or a device has no size to ask for, so it is read only while it can be a model."""
+    with path.open("rb") as stream:
+        require(os.fstat(stream.fileno()).st_size <= MAX_BYTES, f"it is {TOO_LARGE}")
+        text = bytearray(stream.read(CHUNK).removeprefix(codecs.BOM_UTF8))
+        require(_begins_as_object(bytes(text)), "it is not a JSON object")
+        while chunk := stream.read(CHUNK):
+            text += chunk
+            require(len(text) <= MAX_BYTES, f"it is {TOO_LARGE}")
+    return text
 
 
 def read(path: Path, kind: type[Content]) -> Content:
     try:
-        text = path.read_text("utf-8-sig")
+        text = _bytes_of(path)
         envelope = msgspec.json.decode(text, type=Envelope)
         require(envelope.format == "lvq-edge" and 0 < envelope.version < 1 << 31, "unknown format")
         if envelope.version <= VERSION:
