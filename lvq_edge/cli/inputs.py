@@ -8,8 +8,10 @@ import numpy as np
 
 from lvq_edge.cli.text import print_notes
 from lvq_edge.data.dataset import Batch
+from lvq_edge.data.majority import MajorityLabels
 from lvq_edge.data.notes import counted
 from lvq_edge.data.options import ReadOptions
+from lvq_edge.data.rate import RateCheck
 from lvq_edge.data.stream import read_batches
 from lvq_edge.errors import require
 from lvq_edge.fixed.feed import Fed, Feed
@@ -23,7 +25,7 @@ class Inputs(NamedTuple):
 
     x: np.ndarray  # int16, for FixedModel.predict and classify
     is_whole: np.ndarray  # False where a cell is missing or infinite
-    labels: np.ndarray  # index into classes; -1 where there is none
+    labels: np.ndarray  # index into classes; -1 where there is none; most samples' in a window
     classes: list[str]  # the model's, then any others in the data
     file: str
     lines: np.ndarray  # of the row in the file, or of the window's last
@@ -39,6 +41,8 @@ def batches_for(
 ) -> Iterator[Batch]:
     """Stream the files, then print what the reader has to say about them."""
     notes: list[str] = []
+    windows = model.fixed.windows
+    rates = RateCheck(reading.rate, windows.sample_rate, notes) if windows else None
     batches = read_batches(
         sources,
         model.features,
@@ -47,6 +51,7 @@ def batches_for(
         classes=model.classes,
         need_labels=need_labels,
         notes=notes,
+        rates=None if windows and windows.whole_rows else rates,
     )
     # The device is given float32, except where the model's steps are too fine for one.
     needs_exact = np.abs(model.fixed.channel_scaling.offsets).max() > _FLOAT32_STEPS
@@ -58,11 +63,13 @@ def batches_for(
 def read_inputs(
     model: Model, sources: tuple[str, ...], reading: ReadOptions, need_labels: bool
 ) -> Iterator[Inputs]:
+    """Windows are cut as on the device, which knows no labels."""
     feed, windows, answers = Feed(model.fixed), model.fixed.windows, 0
+    majority = MajorityLabels(windows.length if windows and not windows.whole_rows else 1)
     for batch in batches_for(model, sources, reading, need_labels):
-        fed = feed(batch.values, batch.runs)
+        fed = feed(batch.values, batch.segments)
         answers += len(fed.x)
-        labels, lines = batch.labels[fed.rows], batch.lines[fed.rows]
+        labels, lines = majority(batch.labels, fed.rows), batch.lines[fed.rows]
         yield Inputs(fed.x, fed.is_whole, labels, batch.classes, batch.file, lines, fed)
     if windows:
         require(answers, f"the data has no unbroken run of {windows.length} samples, a window")

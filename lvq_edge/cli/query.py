@@ -37,6 +37,7 @@ def query(
     from lvq_edge.active.sheet import sheet
     from lvq_edge.cli.inputs import batches_for
     from lvq_edge.data.cells import is_missing
+    from lvq_edge.data.majority import MajorityLabels
     from lvq_edge.data.output import CsvWriter
     from lvq_edge.data.sources import rereadable
     from lvq_edge.fixed.feed import Feed
@@ -45,12 +46,17 @@ def query(
     model = load(model_file)
     pool, feed = Pool(model.fixed, model.record.columns, count), Feed(model.fixed)
     for batch in batches_for(model, skip, reading, need_labels=False, quiet=True) if skip else ():
-        pool.skip(feed(batch.values, batch.runs))
+        pool.skip(feed(batch.values, batch.segments))
     with rereadable(sources) as files:
-        feed = Feed(model.fixed)
+        feed, majority = Feed(model.fixed), MajorityLabels(pool.span)
         for batch in batches_for(model, files, reading, need_labels=False):
             blanks = [name not in model.classes and is_missing(name) for name in batch.classes]
-            pool.add(feed(batch.values, batch.runs), np.array([*blanks, True])[batch.labels])
+            fed, is_unlabelled = (
+                feed(batch.values, batch.segments),
+                np.zeros(len(batch.lines), bool),
+            )
+            is_unlabelled[fed.rows] = np.array([*blanks, True])[majority(batch.labels, fed.rows)]
+            pool.add(fed, is_unlabelled)
         picks, unit = pool.picks(), "row" if pool.span == 1 else "window"
         require(
             len(picks),

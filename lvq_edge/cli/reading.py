@@ -11,6 +11,13 @@ from lvq_edge.data.options import ReadOptions
 
 Command = Callable[..., Any]
 
+
+def _checked_rate(_context: click.Context, _flag: click.Parameter, rate: float | None) -> Any:
+    if rate is not None and not 1e-9 <= rate <= 1e9:
+        raise click.BadParameter("a sample rate is from 1e-9 to 1e9 Hz")
+    return rate
+
+
 _FLAGS = (
     click.option("--label", metavar="COL", help="The column that holds the class."),
     click.option(
@@ -23,7 +30,7 @@ _FLAGS = (
         "--keep",
         metavar="COL",
         multiple=True,
-        help="Use a column that looks like an id or a time as a feature; repeatable.",
+        help="Use a column that looks like an id, a time or the label as a feature; repeatable.",
     ),
     click.option(
         "--group", metavar="COL", help="The column that names the person, vehicle or drive."
@@ -35,6 +42,13 @@ _FLAGS = (
     ),
     click.option(
         "--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252."
+    ),
+    click.option(
+        "--rate",
+        type=float,
+        metavar="HZ",
+        callback=_checked_rate,
+        help="The sample rate of recordings.  [default: from their time column]",
     ),
 )
 

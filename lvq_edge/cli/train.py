@@ -1,6 +1,5 @@
 """`lvq-edge train`"""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from lvq_edge.cli.progress import ProgressLine
 from lvq_edge.cli.reading import reading_options
 from lvq_edge.cli.recipe import recipe_options
 from lvq_edge.cli.rules import rule_fields, rule_options
-from lvq_edge.cli.text import field
+from lvq_edge.cli.text import field, next_line
 from lvq_edge.cli.windows import window_options
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.recordings.options import WindowOptions
@@ -89,18 +88,19 @@ def train(
     model, notes = found.model, found.notes
     model.save(output)
 
-    named = "" if output == Path("model.lvq") else f" -m {shlex.quote(str(output))}"
+    named = [] if output == Path("model.lvq") else ["-m", output]
     family = "cortex-m" if target.startswith("cortex-m") else target
     lines = [
         field("Data", f"{size}, {len(dataset.classes)} classes"),
         *summary.columns(model),
         *(field("Note", note) for note in [*dataset.notes, *notes]),
+        *(field("Warning", warning) for warning in dataset.warnings),
         *summary.trade_off(model),
         summary.design(model),
         *summary.held_out(model),
         *rule_fields(model),
         summary.footprint(model, target),
         field("Saved", str(output)),
-        f"Next        lvq-edge export --target {family}{named}",
+        next_line("export", "--target", family, *named),
     ]
     click.echo("\n".join(lines))

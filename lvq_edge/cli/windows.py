@@ -74,6 +74,8 @@ def window_fields(windows: "Windows | None") -> Iterator[str]:
     if windows:
         pace = "one in each row" if windows.whole_rows else f"one every {windows.hop}"
         yield field("Window", f"{windows.length} samples, {pace}")
+        rate = windows.sample_rate
+        yield field("Sample rate", f"{rate:g} Hz" if rate else "unknown; train --rate states it")
         kept = [windows.channels[channel] for channel in windows.read_channels]
         dropped = [name for name in windows.channels if name not in kept]
         unused = f"; not needed: {listing(dropped)}" if dropped else ""
@@ -83,10 +85,11 @@ def window_fields(windows: "Windows | None") -> Iterator[str]:
 def window_facts(model: "FixedModel") -> dict[str, object]:
     """The further keys of `info --json`."""
     if not (windows := model.windows):
-        return {}
+        return {"sample_rate": None}
     return {
         "window": windows.length,
         "hop": windows.hop,
+        "sample_rate": windows.sample_rate,
         "channels": windows.channels,
         "kept_channels": [windows.channels[channel] for channel in windows.read_channels],
         "window_features": model.features,

@@ -15,6 +15,7 @@ _TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _FORMULA = re.compile(r"'*(\s*[=@]|[\t\r]|\s*[-+](?![-+]*$|[\d.,]+([eE][-+]?\d+)?\s?[\w%°]*$))")
+_CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def is_missing(cell: str) -> bool:
@@ -43,6 +44,8 @@ def to_number(cell: str, decimal_comma: bool = False) -> float | None:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
+    if _PLAIN.fullmatch(cell):
+        return True
     value = to_number(cell)
     if value is None and "," in cell:
         value = to_number(cell, decimal_comma=True)
@@ -52,6 +55,11 @@ def is_number(cell: str) -> bool:
 def escape_formula(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running the text; -1, +5 and -3dB need none."""
     return "'" + text if _FORMULA.match(text) else text
+
+
+def escape_controls(text: str) -> str:
+    """Spells out what a terminal would obey. Tabs and line ends stay."""
+    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def to_name(cell: str) -> str:

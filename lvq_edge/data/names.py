@@ -4,16 +4,26 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
-from lvq_edge.data.cells import is_number, to_number
+from lvq_edge.data.cells import escape_controls, is_number, to_number
 
 _UNIT = re.compile(r"(?<=.)\s*[\[(]([^\[\]]*)[\])]$")
 _LABEL_NAMES = {"label", "labels", "class", "classes", "klasse", "classname", "classlabel"}
+_TIME_UNITS = {
+    r"s|secs?|seconds?|sekunden": 1,
+    r"ms|msecs?|millis|milliseconds?": 1e-3,
+    r"[uμ]s|[uμ]secs?|micros|microseconds?": 1e-6,
+    r"ns|nsecs?|nanos|nanoseconds?": 1e-9,
+    r"mins?|minutes?": 60,
+    r"h|hours?": 3600,
+    r"d|days?": 86_400,
+}
 
 
 def folded(name: str) -> str:
     """Without what people vary when they retype a name."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", escape_controls(name)).casefold())
 
 
 def without_unit(name: str) -> str:
@@ -24,6 +34,19 @@ def words(name: str) -> list[str]:
     """`hostTime_ms [ms]` gives host, time, ms."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", without_unit(name))
     return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+@lru_cache(maxsize=256)
+def time_unit(name: str) -> float | None:
+    """In seconds, for names such as `Time [s]`, `uptimeNanos` and `timems`."""
+    if re.search(r"\d|[\[(].*/", name):  # as in [10 ms] and [m/s]
+        return None
+    for word in reversed(words(re.sub(r"[\[\]()]", " ", name))):
+        for unit, seconds in _TIME_UNITS.items():
+            # A plural, as in `timestamps`, is no unit.
+            if re.fullmatch(rf"((up)?time(stamp)?(?=..))?({unit})", word):
+                return seconds
+    return None
 
 
 def is_label_name(name: str) -> bool:

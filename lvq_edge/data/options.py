@@ -18,3 +18,4 @@ class ReadOptions:
     label_from: Literal["files", "folders"] | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
+    rate: float | None = None  # of a recording, in hertz

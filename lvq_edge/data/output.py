@@ -1,4 +1,4 @@
-"""Writes CSV that is safe to open in a spreadsheet and reads back unchanged."""
+"""Writes CSV that is safe in a spreadsheet and on a terminal, and that lvq-edge reads back."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 import polars as pl
 
-from lvq_edge.data.cells import escape_formula
+from lvq_edge.data.cells import escape_controls, escape_formula
 
 
 class Names(NamedTuple):
@@ -48,7 +48,7 @@ class CsvWriter:
 
 
 def _cell(text: str) -> str:
-    text = escape_formula(text)
+    text = escape_formula(escape_controls(text))
     # Semicolons and tabs too, since a spreadsheet may split on them.
     needs_quotes = any(mark in text for mark in ',;"\t\r\n')
     return '"' + text.replace('"', '""') + '"' if needs_quotes else text

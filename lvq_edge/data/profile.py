@@ -8,22 +8,24 @@ import numpy as np
 import polars as pl
 
 from lvq_edge.data.cells import to_name
-from lvq_edge.data.names import are_numbered, without_unit, words
+from lvq_edge.data.leaks import steps_evenly
+from lvq_edge.data.names import are_numbered, time_unit, without_unit, words
 from lvq_edge.data.table import Table
 
 _ROWS, _CELLS = 1000, 200_000
 _SECOND_LOOK = 1_000_000  # cells
 _TIME = re.compile(
     r"((host|device|sensor|system|sys|gps|utc|local|unix|epoch|sample|log|logging|elapsed|rel"
-    r"|relative|abs|absolute|start|end|event|node|arrival|creation|date)?time|.*timestamp.*|date"
-    r"|uptime|epoch|utc|millis|micros|zeit|uhrzeit|datum|zeitstempel|secondselapsed)"
-    r"(s|secs?|seconds|ms|millis|us|μs|ns|utc|elapsed)?"
+    r"|relative|abs|absolute|start|end|event|node|arrival|creation|date)?time|date"
+    r"|.*timestamp.*|.*uptime|epoch|utc|millis|micros|zeit|uhrzeit|datum|zeitstempel|secondselapsed)"
+    r"(s|secs?|seconds|ms|millis|us|μs|micros|ns|nanos|utc|elapsed)?"
 )
 _TIME_IF_RISING = re.compile(r"t|t?(s|ms|us|ns|secs?|seconds)|ticks?|elapsed|clock")
-_TIME_IF_STEADY = {"t", "time", "ticks", "clock", "elapsed"}
+_TIME_IF_STEADY = {"t", "time", "ticks", "clock", "elapsed", "tick", "stamp", "realtime"}
 _CALENDAR = {"year", "month", "day", "hour", "minute", "second", "millisecond"}
 _QUANTITIES = {"speed", "rpm", "temp", "temperature", "distance", "angle", "load", "level"}
 _QUANTITIES |= {"pressure", "voltage", "current", "frequency", "position", "depth", "height", "x"}
+_QUANTITIES |= {"y", "z", "hertz", "hz", "freq", "phase", "encoder", "altitude", "humidity"}
 _ID = re.compile(
     r"(.* )?(id|uuid|uid)( \d+)?|id .*|index|idx|unnamed \d+|index level \d+|level 0|rowid"
     r"|(row|subject|user|person|participant|patient|driver|session|trial|recording|serial|file)"
@@ -90,6 +92,12 @@ class Column:
             else None
         )
 
+    @property
+    def names_a_quantity(self) -> bool:
+        """A test bench may sweep a quantity in even steps, which only the name can tell."""
+        has_unit = without_unit(self.name) != self.name and not time_unit(self.name)
+        return has_unit or bool(_QUANTITIES.intersection(words(self.name)))
+
     def _mostly(self, pattern: re.Pattern[str]) -> bool:
         first = self.texts[:20]
         return 2 * sum(pattern.fullmatch(text) is not None for text in first) > len(first)
@@ -102,7 +110,9 @@ class Column:
             return False
         first, last = self.numbers[0], self.numbers[-1]
         is_epoch = any(1.2e9 < first / unit < 2.2e9 for unit in (1, 1e3, 1e6, 1e9))
-        if is_epoch and abs(last / first - 1) < 0.05:
+        # A sorted measurement of that size, such as a frequency, mostly repeats its values.
+        is_moving = (steps > 0).mean() > 0.5 or steps_evenly(self.numbers)
+        if is_epoch and abs(last / first - 1) < 0.05 and is_moving and not self.names_a_quantity:
             return True
         if _TIME_IF_RISING.fullmatch("".join(name)) and without_unit(self.name) != "T":
             return True
@@ -111,8 +121,11 @@ class Column:
         is_steady = step > 0 and (np.abs(steps - step) <= 0.3 * step).mean() >= 0.8
         is_unnamed = are_numbered([self.name]) and len(steps) >= 9
         is_counter = self.is_whole and step == 1
-        is_named = bool(_TIME_IF_STEADY.intersection(name))
-        return bool(is_steady and (is_named or (is_unnamed and not is_counter)))
+        if _TIME_IF_STEADY.intersection(name):
+            return bool(is_steady or steps_evenly(self.numbers))
+        if time_unit(self.name) and not self.names_a_quantity:
+            return steps_evenly(self.numbers)
+        return bool(is_steady and is_unnamed and not is_counter)
 
     def _counts_rows(self, name: list[str]) -> bool:
         if self.is_text or len(self.numbers) < 2:
@@ -123,10 +136,8 @@ class Column:
             return True  # the index that pandas and R write, shuffled or not
         if not name or " ".join(name) in _ID_IF_RISING:
             return bool((steps > 0).mean() >= 0.9)
-        if _QUANTITIES.intersection(name) or without_unit(self.name) != self.name:
-            return False
-        is_from_start = is_unnamed or self.numbers[0] in (0, 1)
-        return len(steps) >= 19 and is_from_start and bool((steps == 1).mean() >= 0.9)
+        # A named counter is left to `leaks`, which sees all the data.
+        return is_unnamed and steps_evenly(self.numbers)
 
 
 def profile_columns(table: Table) -> list[Column]:

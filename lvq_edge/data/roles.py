@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from lvq_edge.data.grouping import group_candidates, names_a_group
 from lvq_edge.data.names import is_label_name, match_names, without_unit, words
 from lvq_edge.data.notes import add_note, listed, quoted
 from lvq_edge.data.options import MAX_FEATURES
@@ -25,6 +26,10 @@ class Roles:
     label: int | None
     group: int | None
     time: int | None
+    kept: list[int] = field(default_factory=list)  # features by --keep, whatever their values
+    # In training only, by name: columns that may group the folds, and columns that start empty.
+    possible_groups: dict[str, int] = field(default_factory=dict)
+    late: dict[str, int] = field(default_factory=dict)
 
 
 def find_column(table: Table, name: str) -> int | None:
@@ -91,18 +96,31 @@ def choose_roles(table: Table, columns: list[Column], several_files: bool) -> Ro
         f"{table.file} has {len(features):,} features; the limit is {MAX_FEATURES:,}",
     )
     time = find_time(c for c in columns if c.index not in {*features, label, *groups})
-    return Roles(sorted(features), label, groups[0] if groups else None, time)
+    spare = [c for c in free if c.index not in {*features, label, time}]
+    possible_groups = [] if groups else group_candidates(spare)
+    late = [c for c in spare if c.is_empty and not (c.kind or is_label_name(c.name))]
+    return Roles(
+        sorted(features),
+        label,
+        groups[0] if groups else None,
+        time,
+        kept,
+        {table.names[index]: index for index in possible_groups},
+        {column.name: column.index for column in late if column.index not in possible_groups},
+    )
 
 
 def _reason_to_leave_out(column: Column, label: int | None) -> str | None:
     if column.is_text and (column.kind or not column.holds_amounts):
         return "a time" if column.kind == "time" else "text"
     if column.is_empty:
-        reason = "empty in the first rows"
+        reason = "empty, or nearly"
     elif is_label_name(column.name):
         reason = "another label"
     elif column.kind:
         reason = "an id" if column.kind == "id" else "a time"
+    elif names_a_group(column):
+        reason = "an id"
     elif (
         not column.has_header
         and column.is_whole
@@ -160,6 +178,7 @@ def _guess_label(table: Table, columns: list[Column], several_files: bool) -> in
     texts = [column for column in columns if column.is_text]
     repeating = [c for c in texts if len(set(c.texts)) < len(c.texts) or len(c.texts) < 20]
     named = [column for column in repeating if not column.holds_amounts] or repeating
+    named = [column for column in named if not names_a_group(column)] or named
     names = {column.index: "".join(words(column.name)) for column in columns}
     coded = [c for c in columns if names[c.index] in _STATE_WORDS and _holds_codes(c)]
     if named:

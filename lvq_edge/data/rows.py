@@ -11,9 +11,12 @@ from lvq_edge.data.clock import Clock
 from lvq_edge.data.notes import quoted
 from lvq_edge.data.options import MAX_CLASSES
 from lvq_edge.data.precision import LARGEST
-from lvq_edge.data.roles import Roles
-from lvq_edge.data.table import Table
+from lvq_edge.data.rate import RateCheck
+from lvq_edge.data.roles import Roles, flagged
+from lvq_edge.data.table import Chunk, Table
 from lvq_edge.errors import require
+
+_FEW_CELLS = 1000  # up to here, Python is done before Polars has started
 
 
 class Coder:
@@ -26,6 +29,10 @@ class Coder:
         return self.codes.setdefault(name, len(self.codes)) if name else -1
 
     def encode(self, cells: pl.Series) -> np.ndarray:
+        if len(cells) <= _FEW_CELLS:
+            texts = cells.to_list()
+            known = {text: self.code(to_name(text or "")) for text in dict.fromkeys(texts)}
+            return np.array([known[text] for text in texts], np.int32)
         cells = cells.fill_null("")
         spellings = cells.unique(maintain_order=True)
         codes = np.array([self.code(to_name(cell)) for cell in spellings], np.int32)
@@ -38,51 +45,68 @@ class Rows:
     is_whole: np.ndarray  # all of the row's values are finite
     labels: np.ndarray
     groups: np.ndarray
-    runs: np.ndarray
+    runs: np.ndarray  # as in Batch
+    segments: np.ndarray
     lines: np.ndarray
+    texts: dict[int, pl.Series]
 
 
 class RowReader:
-    """Keeps the codes and the count of runs from one file to the next."""
+    """Keeps the codes and the count of runs from one file to the next.
 
-    def __init__(self, classes: Coder) -> None:
-        self.classes, self.groups = classes, Coder()
+    `rates` is for rows that are consecutive samples, and is told what their times show.
+    """
+
+    def __init__(self, classes: Coder, rates: RateCheck | None) -> None:
+        self.classes, self.groups, self._rates = classes, Coder(), rates
         self.gaps = 0
-        self._run = -1
+        self._run = self._segment = -1
 
     def read(self, table: Table, roles: Roles, file_class: str | None) -> Iterator[Rows]:
         texts = [index for index in (roles.label, roles.group, roles.time) if index is not None]
-        clock, last = Clock(table), np.full((3, 1), -2)
-        for chunk in table.chunks(roles.features, texts):
-            count = len(chunk.lines)
-            if roles.label is None:
-                labels = np.full(count, self.classes.code(file_class or ""), np.int32)
-            else:
-                labels = self.classes.encode(chunk.texts[roles.label])
-            source = (
-                "the names of the files give"
-                if roles.label is None
-                else f"column {quoted(table.names[roles.label])} has"
-            )
-            require(
-                len(self.classes.codes) <= MAX_CLASSES,
-                f"{table.file}: {source} over {MAX_CLASSES:,} different labels, which is the "
-                "limit; name the column of classes with --label",
-            )
-            groups = np.zeros(count, np.int32)
+        texts += [*roles.possible_groups.values(), *roles.late.values()]
+        clock = None if roles.time is None else Clock(table, roles.time)
+        is_trusted = roles.time not in flagged(table, "--ignore", table.options.ignore, False)
+        last = np.full((3, 1), -2)
+        for chunk in table.chunks(roles.features, list(dict.fromkeys(texts))):
+            labels = self._labels(table, roles.label, file_class, chunk)
+            groups = np.zeros(len(labels), np.int32)
             if roles.group is not None:
                 groups = self.groups.encode(chunk.texts[roles.group])
             is_whole = _whole_rows(chunk.values)
 
             state = np.hstack([last, np.stack([labels, groups, is_whole])])
-            breaks, last = (state[:, 1:] != state[:, :-1]).any(axis=0), state[:, -1:]
-            if roles.time is not None:
+            changes, last = state[:, 1:] != state[:, :-1], state[:, -1:]
+            breaks = changes[1] | changes[2]
+            if clock and roles.time is not None:
                 gaps = clock.gaps(chunk.texts[roles.time])
-                self.gaps += int((gaps & ~breaks).sum())
+                self.gaps += int((gaps & ~breaks & ~changes[0]).sum())
                 breaks |= gaps
-            runs = self._run + np.cumsum(breaks, dtype=np.int32)
-            self._run = int(runs[-1])
-            yield Rows(chunk.values, is_whole, labels, groups, runs, chunk.lines)
+                if self._rates and is_trusted:
+                    for period in clock.periods():
+                        self._rates.add(table.file, table.names[roles.time], period)
+            runs = self._run + np.cumsum(breaks | changes[0], dtype=np.int32)
+            segments = self._segment + np.cumsum(breaks, dtype=np.int32)
+            self._run, self._segment = int(runs[-1]), int(segments[-1])
+            yield Rows(
+                chunk.values, is_whole, labels, groups, runs, segments, chunk.lines, chunk.texts
+            )
+
+    def _labels(
+        self, table: Table, column: int | None, file_class: str | None, chunk: Chunk
+    ) -> np.ndarray:
+        if column is None:
+            labels = np.full(len(chunk.lines), self.classes.code(file_class or ""), np.int32)
+            source = "the names of the files give"
+        else:
+            labels = self.classes.encode(chunk.texts[column])
+            source = f"column {quoted(table.names[column])} has"
+        require(
+            len(self.classes.codes) <= MAX_CLASSES,
+            f"{table.file}: {source} over {MAX_CLASSES:,} different labels, which is the "
+            "limit; name the column of classes with --label",
+        )
+        return labels
 
 
 def _whole_rows(values: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""From the paths that a user gives to files, and from the files' names to classes."""
+"""Opens the files of data, and takes classes from their names."""
 
 import os
 import re
@@ -10,44 +10,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lvq_edge.data.cells import to_name
-from lvq_edge.data.names import natural_key
 from lvq_edge.data.notes import add_note, listed
-from lvq_edge.errors import LvqError, require
+from lvq_edge.errors import require
 from lvq_edge.files import scratch_folder
 
 STDIN = "-"
-_DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|dat|data|log|parquet|pq)(\.gz)?$", re.IGNORECASE)
-_PROSE = re.compile(r"(readme|licen[cs]e)(\.|$)", re.IGNORECASE)
-
-
-def find_files(sources: Sequence[str], notes: list[str]) -> list[str]:
-    """Files in the order given; those in a folder in natural order."""
-    require(sources, "no data was given: name a file or a folder, or - for standard input")
-    files = []
-    for source in map(str, sources):
-        # Unlike Path's, these two do not raise on a name that is too long or forbidden.
-        is_there, is_folder = os.path.exists(source), os.path.isdir(source)  # noqa: PTH110, PTH112
-        require(source == STDIN or is_there, f"{source}: no such file or folder")
-        files += _files_in(source, notes) if is_folder and source != STDIN else [source]
-    return files
-
-
-def _files_in(folder: str, notes: list[str]) -> list[str]:
-    def refuse(error: OSError) -> None:
-        raise LvqError(f"cannot read {error.filename}: {error.strerror}")
-
-    files, others = [], []
-    for parent, children, names in os.walk(folder, onerror=refuse, followlinks=True):
-        children[:] = [child for child in children if not child.startswith((".", "__MACOSX"))]
-        for name in names:
-            if _DATA_SUFFIX.search(name) and not (name.startswith(".") or _PROSE.match(name)):
-                files.append(str(Path(parent, name)))
-            elif not name.startswith("."):
-                others.append(name)
-    require(files, f"{folder} holds no .csv, .tsv, .txt, .dat, .log or .parquet file")
-    if others:
-        add_note(notes, f"Not read as data in {folder}: {listed(sorted(set(others)))}.")
-    return sorted(files, key=natural_key)
+DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|dat|data|log|parquet|pq)(\.gz)?$", re.IGNORECASE)
 
 
 @contextmanager
@@ -65,7 +33,9 @@ def rereadable(sources: Sequence[str]) -> Iterator[list[str]]:
     with ExitStack() as stack:
         copies = list(sources)
         for index, source in enumerate(sources):
-            if source == STDIN or Path(source).is_fifo():
+            if (first := sources.index(source)) < index:
+                copies[index] = copies[first]
+            elif source == STDIN or Path(source).is_fifo():
                 folder = stack.enter_context(scratch_folder())
                 copies[index] = str(Path(folder, f"input-{index + 1}"))
                 with open_bytes(source) as pipe, Path(copies[index]).open("wb") as copy:
@@ -75,7 +45,7 @@ def rereadable(sources: Sequence[str]) -> Iterator[list[str]]:
 
 def file_names(files: Sequence[str]) -> list[str]:
     """`idle.csv` and `idle.a3f1.csv` are both idle; the point in `load_0.5.csv` stays."""
-    stems = (_DATA_SUFFIX.sub("", Path(file).name) for file in files)
+    stems = (DATA_SUFFIX.sub("", Path(file).name) for file in files)
     return [_readable(re.split(r"(?<!\d)\.|\.(?!\d+[a-zA-Z]{0,3}(?:\.|$))", s)[0]) for s in stems]
 
 

@@ -5,15 +5,17 @@ from itertools import zip_longest
 
 import numpy as np
 
-from lvq_edge.data.cells import is_number, to_number
+from lvq_edge.data.cells import escape_controls, is_number, to_number
 from lvq_edge.data.dataset import Batch
+from lvq_edge.data.finding import find_files
 from lvq_edge.data.matching import match_roles
 from lvq_edge.data.names import match_names
 from lvq_edge.data.notes import LineTally, add_note, counted, listed
 from lvq_edge.data.opening import open_table
 from lvq_edge.data.options import ReadOptions
+from lvq_edge.data.rate import RateCheck
 from lvq_edge.data.rows import Coder, RowReader
-from lvq_edge.data.sources import file_names, find_files, folder_names
+from lvq_edge.data.sources import file_names, folder_names
 from lvq_edge.errors import require
 
 
@@ -26,12 +28,13 @@ def read_batches(
     classes: list[str],
     need_labels: bool,
     notes: list[str],
+    rates: RateCheck | None = None,
 ) -> Iterator[Batch]:
     """One row for each line of data. A batch's classes are `classes`, then others met so far."""
     files = find_files(sources, notes)
     file_classes = _classes_in_paths(files, classes, options.label_from)
     by_path = options.label_from or (label_column is None and file_classes)
-    reader = RowReader(_ModelCoder(classes, notes))
+    reader = RowReader(_ModelCoder(classes, notes), rates)
     faulty, labelled = LineTally(), False
     names: list[str] = []
     for file, file_class in zip_longest(files, file_classes or ()):
@@ -57,7 +60,15 @@ def read_batches(
                 faulty.add(table.place, rows.lines[~rows.is_whole])
                 labelled = labelled or bool((rows.labels >= 0).any())
                 known = list(reader.classes.codes)
-                yield Batch(rows.values, known, rows.labels, rows.runs, table.file, rows.lines)
+                yield Batch(
+                    rows.values,
+                    known,
+                    rows.labels,
+                    rows.runs,
+                    table.file,
+                    rows.lines,
+                    rows.segments,
+                )
     require(labelled or not need_labels, f"no row of {listed(sources)} has a label: fill them in")
     if faulty.count:
         add_note(
@@ -117,6 +128,7 @@ class _ModelCoder(Coder):
     def __init__(self, classes: list[str], notes: list[str]) -> None:
         super().__init__(classes)
         self._notes = notes
+        self._by_output = {escape_controls(name): name for name in classes}
         self._by_value = {to_number(name): name for name in classes}
         if len(self._by_value) < len(classes) or not all(map(is_number, classes)):
             self._by_value = {}
@@ -125,7 +137,7 @@ class _ModelCoder(Coder):
         if name not in self.codes and (known := self._by_value.get(to_number(name))):
             add_note(self._notes, "Labels are matched to classes by value, as 1.0 to 1.")
             name = known
-        return super().code(name)
+        return super().code(name if name in self.codes else self._by_output.get(name, name))
 
 
 def _classes_in_paths(files: list[str], classes: list[str], choice: str | None) -> list[str] | None:

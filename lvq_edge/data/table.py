@@ -32,6 +32,7 @@ class Table(ABC):
         self.file, self.options, self.notes = file, options, notes
         self.names: list[str] = []
         self.has_header = True
+        self.units: dict[int, str] = {}  # from a row of units under the header
 
     @abstractmethod
     def chunks(self, numbers: Sequence[int], texts: Sequence[int]) -> Iterator[Chunk]: ...

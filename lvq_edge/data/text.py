@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import TextIO
 
@@ -11,7 +11,7 @@ import polars as pl
 
 from lvq_edge.data.last_line import closing_total, ends_in_mid_line, without_last_cell
 from lvq_edge.data.layout import find_layout
-from lvq_edge.data.lines import COMMENT, SPACES
+from lvq_edge.data.lines import COMMENT, SPACES, split_line
 from lvq_edge.data.notes import add_note, counted, quoted
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.splitter import CELL_BREAK, Splitter
@@ -22,6 +22,7 @@ BLOCK_CHARACTERS = 4 << 20
 WINDOWS_TEXT = "Text is read as Windows-1252; --encoding names another encoding."
 _NOT_UTF_8 = re.compile("[\udc80-\udcff]")
 _LAYOUT_LINES = 1000
+_LONGEST_LINE = 4 << 20
 _SERIAL_MONITOR_TIME = re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> ?", re.MULTILINE)
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _PADDING = "\0\x1a\ufeff" + CELL_BREAK  # left by memory cards, by DOS and by joining files
@@ -42,6 +43,8 @@ class TextTable(Table):
         self._head = self._ended(head[sum(len(line) + 1 for line in lines[: layout.start]) :])
         require(self._head.strip(), f"{file} has no rows of data")
         if layout.skipped:
+            if (units := split_line(lines[layout.start - 1], layout.separator)) != layout.header:
+                self.units = dict(enumerate(units)) if len(units) >= layout.width - 1 else {}
             above = f"{counted(layout.skipped, 'line')} of titles, comments or units"
             add_note(notes, f"Skipped {above} above the data.")
         if not self.has_header:
@@ -54,12 +57,13 @@ class TextTable(Table):
         return self._splitter.split(self._head if text.count('"') % 2 else text, self._line)[0]
 
     def chunks(self, numbers: Sequence[int], texts: Sequence[int]) -> Iterator[Chunk]:
-        # Polars parses one block while this thread decodes the next.
+        block, following = self._head, self._read_block()
         with ThreadPoolExecutor(1) as parser:
-            block = self._head
-            parsing = parser.submit(self._read_tidy, block, numbers, texts)
+            # Polars parses one block while this thread decodes the next. Starting the parser's
+            # thread would take longer than the first block of a small file.
+            parsing: Future[Chunk | None] = Future()
+            parsing.set_result(self._read_tidy(block, numbers, texts))
             while block:
-                following = self._read_block()
                 tidy, line = parsing.result(), self._line
                 self._line += len(tidy.lines) if tidy else block.count("\n")
                 if following := self._ended(following):
@@ -68,7 +72,7 @@ class TextTable(Table):
                     yield replace(tidy, lines=tidy.lines + line)
                 elif len((untidy := self._read_untidy(block, line, numbers, texts)).lines):
                     yield untidy
-                block = following
+                block, following = following, following and self._read_block()
 
     def _ended(self, block: str) -> str:
         """With a line end after the last line, and without a cell that was cut off."""
@@ -84,14 +88,15 @@ class TextTable(Table):
         """Whole lines, not ending inside a quoted cell."""
         # Each block costs Polars some time for each column, so wide tables take larger ones.
         block = self._stream.read(BLOCK_CHARACTERS * (1 + len(self.names) // 1000))
-        rest = self._stream.readline(1 << 22)
-        require(len(rest) < 1 << 22, f"{self.file} has a line of over 4 MB, so it is not a table")
-        block += rest
+        block += self._read_line()
         if '"' in block and block.count('"') % 2:
-            lines = [block]
-            while len(lines) < 100 and (len(lines) == 1 or not lines[-1].count('"') % 2):
-                lines.append(self._stream.readline())
-            block = "".join(lines)
+            # The quote may be a stray one, so the search for its partner is bounded.
+            rest = ""
+            for _ in range(100):
+                rest += (line := self._read_line())
+                if line.count('"') % 2 or len(rest) > _LONGEST_LINE:
+                    break
+            block += rest
         if not block.isascii() and _NOT_UTF_8.search(block):
             add_note(self.notes, WINDOWS_TEXT)
             block = block.encode(errors="surrogateescape").decode("cp1252")
@@ -108,6 +113,12 @@ class TextTable(Table):
             if character in block:
                 block = block.replace(character, "")
         return block
+
+    def _read_line(self) -> str:
+        line = self._stream.readline(_LONGEST_LINE)
+        is_short = len(line) < _LONGEST_LINE
+        require(is_short, f"{self.file} has a line of over 4 MB, so it is not a table")
+        return line
 
     def _read_tidy(self, block: str, numbers: Sequence[int], texts: Sequence[int]) -> Chunk | None:
         """None unless each line is one row and each number is spelled plainly."""

@@ -43,7 +43,11 @@ def read_source(
         return Source(dataset)
     check_window(options.length, options.hop)
     stretch = 1 if options.whole_rows else WINDOWS_A_STRETCH * options.length
-    return windowed(read_dataset(sources, reading, stretch), options)
+    data = read_dataset(sources, reading, stretch)
+    # Where each row is a window, its time says nothing about the samples in it.
+    return windowed(
+        dataclasses.replace(data, sample_rate=reading.rate or data.sample_rate), options
+    )
 
 
 def windowed(data: Dataset, options: WindowOptions) -> Source:
@@ -66,7 +70,8 @@ def windowed(data: Dataset, options: WindowOptions) -> Source:
     kinds = [kind for family in options.families for kind in FAMILIES[family]]
     features = offered(len(channels), length, kinds)
     require(features, "correlation and lead need two channels; choose other --features")
-    windows = Windows(length, options.hop, channels, sample_scaling(raw), features, layout)
+    scaling, rate = sample_scaling(raw), data.sample_rate
+    windows = Windows(length, options.hop, channels, scaling, features, layout, sample_rate=rate)
     samples = windows.scaling.apply(raw)
     rows, weights, notes = np.arange(len(data.labels)), data.weights, data.notes
     starts, overlap = rows * length, 1  # rows that were cut elsewhere often overlap by half

@@ -55,7 +55,7 @@ class Reader:
             np.concatenate([getattr(batch, field) for batch in batches])
             for field in ("values", "labels", "runs")
         )
-        return Batch(values, batches[-1].classes, labels, runs, "", runs), " ".join(notes)
+        return Batch(values, batches[-1].classes, labels, runs, "", runs, runs), " ".join(notes)
 
     def with_column(self, name, cells):
         """The clean file with one more column in front."""
