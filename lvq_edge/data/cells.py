@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 
 _MISSING = re.compile(
     r"|\?|-+|\.|n/?a|n\.a\.|<na>|null|none|missing|\\n|[-+]?nan(\(\w+\))?|-?1\.#(ind|qnan)\d*"
@@ -42,10 +43,9 @@ def to_number(cell: str, decimal_comma: bool = False) -> float | None:
     return math.nan if is_missing(cell) else _TRUTH.get(cell.lower())
 
 
+@lru_cache(maxsize=1024)  # finding a layout asks about the same cells many times
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
-    if _PLAIN.fullmatch(cell):
-        return True
     value = to_number(cell)
     if value is None and "," in cell:
         value = to_number(cell, decimal_comma=True)

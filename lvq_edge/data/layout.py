@@ -25,6 +25,8 @@ class Layout:
 
 
 def find_layout(lines: list[str], file: str) -> Layout:
+    if plain := _plain_layout(lines):
+        return plain
     top = _Top(lines, file)
     header_at = top.find_header()
     start = top.find_start(header_at)
@@ -37,6 +39,20 @@ def find_layout(lines: list[str], file: str) -> Layout:
         start=start,
         skipped=sum(index < start and index != header_at for index in top.above),
     )
+
+
+def _plain_layout(lines: list[str]) -> Layout | None:
+    """Names, then rows of one shape, need no vote, which would slow a folder of small files."""
+    separators = [mark for mark in ",;\t|" if mark in lines[0]]
+    if len(separators) != 1 or len(lines) < 4 or re.match(COMMENT, lines[0]):
+        return None
+    separator = separators[0]
+    header, *rows = (split_line(lines[at], separator) for at in (0, 1, len(lines) // 2, -2))
+    shapes = {tuple(map(is_number, row)) for row in rows}
+    shape, width = shapes.pop(), len(header)
+    if shapes or not len(shape) == len(_texts(header)) == width or sum(shape) < max(width - 1, 2):
+        return None
+    return Layout(separator, has_decimal_commas(lines[1:201], separator), header, width, 1, 0)
 
 
 class _Top:

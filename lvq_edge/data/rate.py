@@ -61,7 +61,9 @@ class RateCheck:
                 "It names no unit, so the sample rate is not checked.",
             )
         first, other = self._first_steps.setdefault(column, (period, file))
-        if not (rate and first.rate):
+        # Steps of 1 beside far longer ones are numbers of samples, which show no rate.
+        short, long = sorted([period.step, first.step])
+        if not (rate and first.rate) and not (short == 1 and long > 10):
             require(
                 _agree(period.step, first.step, period.error + first.error, any_unit=True),
                 f"{file} has another sample rate than {other}: column {quoted(column)} steps by "

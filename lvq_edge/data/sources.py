@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -55,6 +56,7 @@ def folder_names(files: Sequence[str]) -> list[list[str]]:
     return [list(map(_readable, level)) for level in zip(*map(reversed, paths), strict=False)]
 
 
+@lru_cache(maxsize=1024)
 def _readable(name: str) -> str:
     return to_name(os.fsencode(name).decode(errors="replace"))
 

@@ -141,7 +141,7 @@ class TextTable(Table):
         except pl.exceptions.PolarsError:
             return None
         lines = np.arange(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")) - 1)
-        if frame.height != len(lines) or frame[:, width].null_count() < frame.height:
+        if frame.height != len(lines) or frame.to_series(width).null_count() < frame.height:
             return None
         # A row without any number may be a blank line or a comment.
         if numbers:
@@ -152,7 +152,9 @@ class TextTable(Table):
             has_digit = pl.any_horizontal(pl.nth(range(min(width, 4))).str.contains(r"\d"))
             is_row = (has_digit & ~pl.first().fill_null("").str.contains(COMMENT)).fill_null(False)
             is_doubtful = not frame.select(is_row.all()).item()
-        return None if is_doubtful else Chunk(values, {at: frame[:, at] for at in texts}, lines)
+        return (
+            None if is_doubtful else Chunk(values, {at: frame.to_series(at) for at in texts}, lines)
+        )
 
     def _read_untidy(
         self, block: str, line: int, numbers: Sequence[int], texts: Sequence[int]
