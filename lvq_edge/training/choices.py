@@ -1,6 +1,8 @@
 """From what the user named to fields of the recipe, once the data is known."""
 
 import fnmatch
+import numbers
+import sys
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,7 +11,10 @@ from lvq_edge.errors import LvqError, require
 from lvq_edge.training.domain import check_domain
 from lvq_edge.training.names import measure_of
 from lvq_edge.training.presets import COLUMNS, settle
-from lvq_edge.training.recipe import Recipe
+from lvq_edge.training.recipe import COUNTS, Recipe
+
+MAX_COUNT = 10**9
+LEAST_POSITIVE = 1e-6  # Training is in float32, where a much smaller factor wipes out the gradient.
 
 
 class Table(Protocol):
@@ -41,12 +46,14 @@ def resolve(settled: dict[str, Any], table: Table) -> dict[str, Any]:
     if isinstance(settled.get("class_weights"), dict):
         weights = [1.0] * len(classes)
         for name, weight in settled["class_weights"].items():
-            weights[class_index(name, classes)] = float(weight)
+            weights[class_index(name, classes)] = as_float(
+                weight, f"the weight of the class {name}"
+            )
         settled["class_weights"] = tuple(weights)
     if isinstance(settled.get("error_costs"), dict):
         costs = 1 - np.eye(len(classes))
         for confusion, cost in settled["error_costs"].items():
-            costs[class_pair(confusion, classes)] = cost
+            costs[class_pair(confusion, classes)] = as_float(cost, "an error cost")
         settled["error_costs"] = tuple(map(tuple, costs.tolist()))
     if "@" in settled.get("distance", ""):
         wanted = [term.partition("@") for term in settled["distance"].split("+")]
@@ -55,8 +62,27 @@ def resolve(settled: dict[str, Any], table: Table) -> dict[str, Any]:
         settled |= {"distance": COLUMNS.sub("", settled["distance"]), "groups": tuple(groups)}
     recipe = Recipe(**settled)
     recipe.check_classes(len(classes))
+    check_trainable(recipe)
     check_domain(recipe, table.values, table.features)
-    return settled
+    return settled | {
+        name: int(settled[name]) for name in (*COUNTS, "tangents") if settled.get(name)
+    }
+
+
+def as_float(value: Any, what: str) -> float:
+    is_number = isinstance(value, numbers.Real)
+    require(is_number and abs(value) <= sys.float_info.max, f"{what} must be a finite number")
+    return float(value)
+
+
+def check_trainable(recipe: Recipe) -> None:
+    """These limits bind new training only, so that every saved recipe still loads."""
+    for name in (*COUNTS, "tangents"):
+        require((getattr(recipe, name) or 0) <= MAX_COUNT, f"{name} must be at most {MAX_COUNT:,}")
+    for name in ("slope", "rate", "reject_cost", "outlier_cost"):
+        value, words = getattr(recipe, name), name.replace("_", " ")
+        is_large_enough = value is None or value >= LEAST_POSITIVE
+        require(is_large_enough, f"the {words} must be at least {LEAST_POSITIVE:g}")
 
 
 def class_index(name: str, classes: list[str]) -> int:

@@ -1,9 +1,12 @@
 """What `optimize` names: how it weighs the rows in training, and how it scores predictions."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.rows import Rows
+
+LEAST_RATIO = 1e-30  # of a weight to the largest; a smaller one would underflow in float32
 
 
 def weigh(recipe: Recipe, rows: Rows) -> Rows:
@@ -15,7 +18,7 @@ def weigh(recipe: Recipe, rows: Rows) -> Rows:
     if recipe.measure.name == "fbeta":  # half way to balance; the prices do the rest
         factors = np.sqrt(factors / totals)
     if recipe.error_costs:
-        factors = factors * dearest_errors(recipe)
+        factors = factors * normalised(dearest_errors(recipe))
     weights = rows.weights * factors[rows.y]
     return rows._replace(weights=weights / weights.mean())
 
@@ -23,7 +26,7 @@ def weigh(recipe: Recipe, rows: Rows) -> Rows:
 def class_worth(recipe: Recipe, totals: np.ndarray) -> np.ndarray:
     """What one row of each class counts for, where the classes have `totals` rows."""
     name, number = recipe.measure
-    worth = np.array(recipe.class_weights or [1.0] * len(totals))
+    worth = np.maximum(normalised(recipe.class_weights or [1.0] * len(totals)), LEAST_RATIO)
     if name == "balanced":
         return worth / np.maximum(totals, 1e-30)
     if name in ("sensitivity", "auroc"):
@@ -31,6 +34,15 @@ def class_worth(recipe: Recipe, totals: np.ndarray) -> np.ndarray:
         positives, others = (max(worth[s] @ totals[s], 1e-30) for s in (is_positive, ~is_positive))
         return worth * np.where(is_positive, share / positives, (1 - share) / others)
     return worth
+
+
+def normalised(weights: ArrayLike) -> np.ndarray:
+    """Scaled so that the largest is from 1 to 2, which keeps sums from overflowing.
+
+    Only their ratios count, and those stay exact, since the factor is a power of two.
+    """
+    values = np.asarray(weights, np.float64)
+    return np.ldexp(values, 1 - np.frexp(values.max())[1])
 
 
 def counted_classes(recipe: Recipe, classes: int) -> np.ndarray:
@@ -41,7 +53,7 @@ def counted_classes(recipe: Recipe, classes: int) -> np.ndarray:
 def dearest_errors(recipe: Recipe) -> np.ndarray:
     """The highest error cost of each true class, kept from 0."""
     costs = np.array(recipe.error_costs)
-    return np.maximum(costs.max(axis=1), 1e-3 * costs.max())
+    return np.maximum(costs.max(axis=1), 1e-3 * costs.max() or costs.max())
 
 
 def confusion_of(
@@ -90,9 +102,8 @@ def score(recipe: Recipe, confusion: np.ndarray) -> float:
     if name in ("sensitivity", "auroc"):
         return float(weighted[:, :-1][counted == counted[:, None]].sum() / weighted.sum())
     if recipe.error_costs:
-        dearest = dearest_errors(recipe)
-        spent = np.sum(weighted * np.column_stack([recipe.error_costs, dearest]))
-        return float(1 - spent / (weighted.sum(axis=1) @ dearest))
+        costs = normalised(np.column_stack([recipe.error_costs, dearest_errors(recipe)]))
+        return float(1 - np.sum(weighted * costs) / (weighted.sum(axis=1) @ costs[:, -1]))
     return accuracy(weighted)
 
 

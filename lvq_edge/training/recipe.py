@@ -1,6 +1,7 @@
 """What to train, in plain names and numbers. The CLI, the estimators and the search all fill it."""
 
 import math
+import numbers
 
 from msgspec import Struct
 
@@ -18,6 +19,8 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "sampling": ("uniform", "threshold", "probabilistic"),
 }
 MAX_SLOPE = 200
+COUNTS = ("per_class", "total", "rank", "steps", "support")
+REALS = ("slope", "rate", "noise", "generative", "border", "regularization")
 
 
 class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -109,10 +112,14 @@ def check_values(recipe: Recipe) -> None:
         value = getattr(recipe, name)
         is_unset = value is None and name not in ("metric", "cost", "start")
         require(is_unset or value in known, f"{name} is {value!r}; choose from {', '.join(known)}")
-    for name in ("per_class", "total", "rank", "steps", "support"):
+    for name in (*COUNTS, *REALS, "tangents", "reject_cost", "outlier_cost"):
         value = getattr(recipe, name)
-        require(value is None or value == int(value) > 0, f"{name} must be 1, 2, 3...")
-    require(recipe.tangents == int(recipe.tangents) >= 0, "tangents must be 0, 1, 2...")
+        require(value is None or isinstance(value, numbers.Real), f"{name} must be a number")
+    for name in COUNTS:
+        value = getattr(recipe, name)
+        require(value is None or (value > 0 and value % 1 == 0), f"{name} must be 1, 2, 3...")
+    require(recipe.tangents >= 0 and recipe.tangents % 1 == 0, "tangents must be 0, 1, 2...")
+    require(recipe.seed >= 0, "the seed must be 0 or more")
     require(0 < recipe.slope <= MAX_SLOPE, f"slope must be above 0 and at most {MAX_SLOPE}")
     require(0 < recipe.rate <= 10, "the learning rate must be above 0 and at most 10")
     require(0 <= recipe.noise <= 10, "noise must be from 0 to 10 deviations")
@@ -121,10 +128,11 @@ def check_values(recipe: Recipe) -> None:
     for name in ("reject_cost", "outlier_cost"):
         value, words = getattr(recipe, name), name.replace("_", " ")
         require(value is None or 0 < value < 1, f"the {words} must be between 0 and 1, an error's")
-    require(all(0 < w < math.inf for w in recipe.class_weights), "class weights must be above 0")
+    are_positive = all(0 < weight < math.inf for weight in recipe.class_weights)
+    require(are_positive, "class weights must be above 0 and finite")
     if recipe.error_costs:
         costs = [cost for row in recipe.error_costs for cost in row]
-        require(all(0 <= c < math.inf for c in costs), "error costs must be 0 or more")
+        require(all(0 <= c < math.inf for c in costs), "error costs must be 0 or more, and finite")
         require(any(costs), "every error cost is 0")
         free = all(not any(row[a : a + 1]) for a, row in enumerate(recipe.error_costs))
         require(free, "a right answer costs nothing, so the diagonal of the error costs must be 0")

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics
 from tables import blobs, write_table
 
-from lvq_edge import LvqError, load
+from lvq_edge import GMLVQ, LvqError, load
 from lvq_edge.estimators import Table
 from lvq_edge.training.choices import resolve
 from lvq_edge.training.measures import confusion_of, score
@@ -142,3 +142,38 @@ def test_a_precomputed_matrix_keeps_few_columns(cli):
     cli("export")
     assert "#define MODEL_N_FEATURES 3" in " ".join(Path("model.h").read_text().split())
     assert [int(line[0]) for line in cli("predict", "data.csv").stdout.split()[1:]] == y.tolist()
+
+
+@pytest.mark.parametrize("factor", [2.0**1021, 2.0**-1060])
+def test_only_the_ratios_of_weights_and_costs_count(factor):
+    x, y = blobs(spread=2)
+    confusion = np.array([[50.0, 9, 1, 0], [4, 40, 6, 0], [3, 2, 70, 5]])
+
+    def outcome(scale):
+        weights, costs = {0: 4 * scale, 1: scale, 2: scale}, scale * (1 - np.eye(3)) * [1, 2, 1]
+        fitted = GMLVQ(1, class_weight=weights, error_costs=costs, steps=30).fit(x, y)
+        return fitted.prototypes_.tolist(), score(fitted.quantize().trained.recipe, confusion)
+
+    assert outcome(factor) == outcome(1.0)
+
+
+@pytest.mark.parametrize("flag", [("--class-weight", "0=1e308"), ("--error-cost", "0:1=1e308")])
+def test_a_class_of_enormous_weight_is_never_missed(cli, flag):
+    x, y = blobs(spread=1.5)
+    cli("train", write_table("log.csv", x, y), "--prototypes", 1, "--rank", 2, *flag)
+    assert not (load().predict(x[y == 0]) == "1").any()
+
+
+@pytest.mark.parametrize(
+    "name", ["prototypes_per_class", "rank", "steps", "slope", "learning_rate", "reject_cost"]
+)
+@pytest.mark.parametrize("value", [1e308, 1e-320, np.inf, np.nan, -1, "3"])
+def test_an_extreme_parameter_is_refused_in_words(name, value):
+    with pytest.raises(LvqError, match="must be"):
+        GMLVQ(**{name: value}).fit(*blobs())
+
+
+@pytest.mark.parametrize("weight", [np.inf, np.nan, 10**400, None], ids=lambda w: str(w)[:4])
+def test_a_class_weight_must_be_a_finite_number(weight):
+    with pytest.raises(LvqError, match="the weight of the class 0 must be a finite number"):
+        GMLVQ(class_weight={0: weight}).fit(*blobs())
