@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -20,7 +21,7 @@ REJECT_COST, OUTLIER_RATE, CONFORMAL, DEVIATIONS = 0.2, 0.02, 0.1, 10
 CSV = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def measured(train: Path, test: Path, *flags: object) -> tuple[Model, dict[str, float]]:
+def measured(train: Path, test: Path, *flags: object) -> tuple[Model, dict[str, Any]]:
     """The model that `flags` give, and what `evaluate` says of it."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.lvq")
@@ -70,9 +71,14 @@ def outlier_rate(train: Path, test: Path, seed: int) -> None:
     print(f"  {price(model)}")
 
 
+def coverages(results: dict[str, Any]) -> list[float]:
+    return [rates["coverage"] for rates in results["classes"].values()]
+
+
 def conformal(train: Path, test: Path, seed: int, splits: int) -> None:
     results = measured(train, test, "--seed", seed, "--conformal", CONFORMAL)[1]
     print(f"--conformal {CONFORMAL}: coverage {results['coverage']:.1%}", end="")
+    print(f", of the worst class {min(coverages(results)):.1%}", end="")
     print(f", set size {results['mean_set_size']:.2f} on the test file")
 
     header, *rows = train.read_text().splitlines()
@@ -84,10 +90,14 @@ def conformal(train: Path, test: Path, seed: int, splits: int) -> None:
             for path, lines in zip(parts, np.split(rng.permutation(rows), [cut]), strict=True):
                 path.write_text("\n".join([header, *lines, ""]))
             results = measured(*parts, "--prototypes", 5, "--conformal", CONFORMAL)[1]
-            figures.append((results["coverage"], results["mean_set_size"]))
-    (coverage, size), error = np.mean(figures, axis=0), np.std(figures, axis=0, ddof=1)[0]
+            figures.append((results["coverage"], results["mean_set_size"], *coverages(results)))
+    (coverage, size, *by_class), error = (
+        np.mean(figures, axis=0),
+        np.std(figures, axis=0, ddof=1)[0],
+    )
     print(f"  {splits} random splits, 5 prototypes a class: coverage {coverage:.2%}", end="")
     print(f" (standard error {error / splits**0.5:.2%}), set size {size:.2f}")
+    print(f"  the class with the lowest mean coverage has {min(by_class):.1%}")
 
 
 @click.command(help=__doc__)

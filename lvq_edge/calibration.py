@@ -13,9 +13,12 @@ from lvq_edge.fixed.feed import Feed
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.model import Model
 from lvq_edge.rules.calibrate import as_learned, bare, calibrated
-from lvq_edge.rules.sample import Sample, Trial
+from lvq_edge.rules.sample import Sample, Trial, non_overlapping
 from lvq_edge.rules.wishes import ROWS_FOR_A_COST, Calibration, Wishes
 from lvq_edge.training.rows import Rows
+
+# The values, class indices and weights that `distinct_rows` was given, in their own order.
+Original = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 
 
 class Changed(NamedTuple):
@@ -31,26 +34,43 @@ def with_rules(model: Model, fixed: FixedModel, calibration: Calibration | None)
     return replace(model, fixed=fixed, record=replace(model.record, calibration=calibration))
 
 
-def with_learned_rules(model: Model, rows: Rows) -> Model:
-    """Obey the thresholds that were learned on the training `rows`, if any were."""
+def with_learned_rules(model: Model, rows: Rows, original: Original | None = None) -> Model:
+    """Obey the reject and outlier costs of the recipe that was trained on `rows`, if it has any.
+
+    A model errs less on its training rows than on new ones, so the margin that it learned there
+    rejects too little. With the `original` rows, a cross-validation sets that margin.
+    """
     recipe = model.trained.recipe
     wishes = Wishes(reject_cost=recipe.reject_cost, outlier_cost=recipe.outlier_cost)
     if not wishes:
         return model
     needed = 2 * ROWS_FOR_A_COST if wishes.outlier_cost else 0
     require(len(rows.y) >= needed, f"an outlier test needs {needed} distinct rows to train on")
-    x = model.fixed.scaling.apply(rows.x.astype(np.float32))
-    fixed = as_learned(model.fixed, model.trained, Sample.of(x, rows.y, rows.weights))
-    return with_rules(model, fixed, Calibration(wishes, len(x), "the training rows"))
+    seen = Sample.of(model.fixed.scaling.apply(rows.x.astype(np.float32)), rows.y, rows.weights)
+    trials = []
+    if original and wishes.reject_cost:
+        from lvq_edge.search.refits import cross_validated  # Only this needs Numba.
+
+        trials = cross_validated(model, *original)
+    fixed = as_learned(model.fixed, model.trained, seen, trials)
+    method = f"each left out of one of {len(trials)} fits" if trials else "the training rows"
+    count = sum(len(trial.held.x) for trial in trials) or len(rows.y)
+    return with_rules(model, fixed, Calibration(wishes, count, method))
 
 
 def calibrate(model: Model, wishes: Wishes, held: Sample) -> Model:
     """Set the rules of `wishes` on rows that took no part in training."""
-    complaint = wishes.complaint(held.labels, model.classes, alone=True)
+    complaint = wishes.complaint(held.labels, held.independent, model.classes, alone=True)
     require(not complaint, complaint)
     trial = Trial(bare(model.fixed), held.take(np.arange(0)), held)
     fixed = calibrated(model.trained, wishes, [trial])
     return with_rules(model, fixed, Calibration(wishes, len(held.x), "given after training"))
+
+
+def held_sample(model: FixedModel, x: np.ndarray, labels: np.ndarray, runs: np.ndarray) -> Sample:
+    """Consecutive inputs of the classifier, of which overlapping windows count as one."""
+    overlap = (model.windows.length - 1) // model.windows.hop if model.windows else None
+    return Sample.of(x, labels, independent=non_overlapping(runs, overlap))
 
 
 def labelled(model: Model, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,7 +94,9 @@ def calibrate_on_data(model: Model, X: Any, y: Any, wishes: Wishes) -> Model:
     fed = Feed(model.fixed)(raw, runs)
     wishes = wishes_of(model).then(wishes)
     require(wishes, "nothing to calibrate; give conformal=0.1, reject_rate=0.05 or the like")
-    model = calibrate(model, wishes, Sample.of(fed.x[fed.is_whole], labels[fed.rows][fed.is_whole]))
+    rows = fed.rows[fed.is_whole]
+    held = held_sample(model.fixed, fed.x[fed.is_whole], labels[rows], runs[rows])
+    model = calibrate(model, wishes, held)
 
     record = model.record
     flash, _, cycles = estimate(model.fixed, record.target)
@@ -90,13 +112,14 @@ def recalibrate(model: Model, x: np.ndarray, labels: np.ndarray) -> Changed:
     `x` are int16 inputs of the classifier. No part of the model may have been fitted to them.
     """
     wishes = wishes_of(model)
-    reasons = wishes.shortfalls(labels, model.classes, alone=True)
+    held = held_sample(model.fixed, x, labels, runs=labels)
+    reasons = wishes.shortfalls(labels, held.independent, model.classes, alone=True)
     notes = [f"Removed: {reason}." for reason in reasons.values()]
     kept = wishes.without(reasons)
     if not kept:
         return Changed(remove_rules(model).model, notes)
     notes.append(f"Set anew on {len(x):,} rows: {kept.flags()}.")
-    return Changed(calibrate(model, kept, Sample.of(x, labels)), notes)
+    return Changed(calibrate(model, kept, held), notes)
 
 
 def remove_rules(model: Model) -> Changed:

@@ -44,6 +44,7 @@ def evaluate(
 def as_text(results: dict[str, Any], unit: str) -> str:
     rejects = "accuracy_without_rejecting" in results
     names = ["recall", "precision", "rejected"] if rejects else ["recall", "precision"]
+    names += ["coverage"] if "coverage" in results else []
     classes = [
         (name, f"{rates['rows']:,}", *(percent(rates[rate]) for rate in names))
         for name, rates in results["classes"].items()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lvq_edge.cli.text import field
+from lvq_edge.cli.text import field, listing
 
 if TYPE_CHECKING:
     from lvq_edge.model import Model
@@ -16,7 +16,7 @@ Command = Callable[..., Any]
 _HELP = {
     "reject_rate": "Call this share of rows ambiguous: those likeliest to be wrong.",
     "outlier_rate": "Reject outliers, and at most this share of ordinary rows with them.",
-    "conformal": "Give sets of classes that miss the true one in this share of rows.",
+    "conformal": "Give sets of classes that miss the true one in this share of each class.",
     "false_positive_rate": "Call at most this share of the other rows --positive.",
 }
 
@@ -56,7 +56,12 @@ def rule_fields(model: "Model") -> Iterator[str]:
         pairs = f" or of one of {len(fences.pairs.gains)} pairs" if fences.pairs else ""
         yield field("Outlier", f"past the range of a feature{pairs}, or far from its prototype")
     if conformal := model.fixed.conformal:
-        yield field("Set", f"each class with a score up to {conformal.limit / MARGIN_ONE:.3f}")
+        limits = conformal.class_limits(len(model.classes)) / MARGIN_ONE
+        span = " to ".join(dict.fromkeys(f"{pick(limits):.3f}" for pick in (min, max)))
+        own = "" if conformal.limits is None else "its own limit, of "
+        yield field("Set", f"each class with a score up to {own}{span}")
+        if scarce := [model.classes[label] for label in conformal.scarce or ()]:
+            yield field("", f"too few {unit} to promise the coverage of {listing(scarce)}")
 
 
 def rule_facts(model: "Model") -> dict[str, object]:

@@ -43,10 +43,14 @@ def fence_tables(fences: Fences) -> list[Table]:
 
 def conformal_tables(conformal: Conformal) -> list[Table]:
     purpose = f"The p-value of a score above so many steps; {MARGIN_ONE} is 1."
-    return [
+    tables = [
         Table("steps", "int32", conformal.steps, "Scores of held-out rows, rising."),
         Table("levels", "uint16", conformal.levels, purpose),
     ]
+    if conformal.limits is not None:
+        purpose = "For each class: the highest score with which it is in the set."
+        tables.insert(0, Table("limits", "int32", conformal.limits, purpose))
+    return tables
 
 
 def ordinary_inputs(model: FixedModel) -> np.ndarray:

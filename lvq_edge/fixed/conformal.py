@@ -19,28 +19,51 @@ class Sets(NamedTuple):
     confidence: np.ndarray  # one minus the second largest
 
 
-class Conformal(Struct, frozen=True, forbid_unknown_fields=True):
-    """A class is in the set if its score is at most `limit`.
+class Conformal(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Class c is in the set if its score is at most limits[c], the highest of which is `limit`.
 
-    The p-value of a score is levels[the number of steps below it].
+    Its p-value is levels[the number of steps[c] below its score]. A model without `limits` has
+    one limit and one list of steps for all classes.
     """
 
     limit: int
     steps: np.ndarray
     levels: np.ndarray
+    limits: np.ndarray | None = None
+    scarce: tuple[int, ...] | None = None  # classes with too few rows to promise their coverage
 
     def __post_init__(self) -> None:
         require(abs(self.limit) <= MARGIN_ONE, "the conformal limit is out of range")
-        check_table("conformal steps", self.steps, (None,), -MARGIN_ONE, MARGIN_ONE)
-        check_table("conformal levels", self.levels, (len(self.steps) + 1,), 0, MARGIN_ONE)
-        require(len(self.steps) <= MAX_STEPS, "there are too many conformal steps")
-        is_ordered = (np.diff(self.steps) > 0).all() and (np.diff(self.levels) <= 0).all()
+        classes: tuple[int, ...] = ()
+        if self.limits is not None:
+            check_table("conformal limits", self.limits, (None,), -MARGIN_ONE, MARGIN_ONE)
+            require(self.limit == self.limits.max(), "the conformal limits disagree")
+            classes = self.limits.shape
+        are_classes = all(0 <= label < sum(classes) for label in self.scarce or ())
+        require(are_classes, "a class of the conformal tables is out of range")
+        check_table("conformal steps", self.steps, (*classes, None), -MARGIN_ONE, MARGIN_ONE)
+        count = self.steps.shape[-1]
+        check_table("conformal levels", self.levels, (count + 1,), 0, MARGIN_ONE)
+        require(count <= MAX_STEPS, "there are too many conformal steps")
+        is_ordered = (np.diff(self.steps) >= 0).all() and (np.diff(self.levels) <= 0).all()
         require(is_ordered, "the conformal tables are out of order")
 
+    def check_fit(self, classes: int) -> None:
+        fits = self.limits is None or len(self.limits) == classes
+        require(fits, "the conformal tables do not fit the classes")
+
+    def class_limits(self, classes: int) -> np.ndarray:
+        self.check_fit(classes)
+        return np.full(classes, self.limit) if self.limits is None else self.limits
+
     def sets(self, scores: np.ndarray) -> Sets:
-        least = np.partition(scores, 1, axis=1)[:, :2]
-        first, second = self.levels[np.searchsorted(self.steps, least)].T
-        return Sets(scores <= self.limit, first, MARGIN_ONE - second)
+        """`scores` are rows x classes."""
+        classes = scores.shape[1]
+        members = scores <= self.class_limits(classes)
+        steps = np.broadcast_to(self.steps, (classes, self.steps.shape[-1]))
+        below = np.column_stack(list(map(np.searchsorted, steps, scores.T)))
+        first, second = self.levels[np.partition(below, 1, axis=1)[:, :2]].T
+        return Sets(members, first, MARGIN_ONE - second)
 
 
 def class_scores(distances: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

@@ -15,6 +15,7 @@ class Tally:
 
     def __init__(self, model: Model) -> None:
         self.model, self.classes, self._counts = model, model.classes, Counter[str]()
+        self._covered = np.zeros(len(self.classes))  # rows of each class that its set holds
         self.confusion = np.zeros((len(self.classes), len(self.classes) + 1))
 
     def add(self, x: np.ndarray, labels: np.ndarray, classes: list[str]) -> None:
@@ -24,6 +25,21 @@ class Tally:
             self.confusion = np.insert(taller, [-1] * new, 0, axis=1)
         answers = answers_to(self.model.fixed, x, labels, self._counts)
         self.confusion += measures.confusion_of(labels, answers, len(self.classes))
+        if self.model.fixed.conformal:
+            self._add_sets(self.model.fixed.predict_set(x).members, labels)
+
+    def _add_sets(self, members: np.ndarray, labels: np.ndarray) -> None:
+        covered = (members & (labels[:, None] == np.arange(members.shape[1]))).sum(axis=0)
+        self._covered += covered
+        self._counts["coverage"] += int(covered.sum())
+        self._counts["mean_set_size"] += int(members.sum())
+        self._counts["empty_sets"] += int(np.sum(~members.any(axis=1)))
+
+    @property
+    def coverages(self) -> np.ndarray:
+        """For each class, the share of its rows whose set holds it; NaN where it has no rows."""
+        with np.errstate(invalid="ignore"):
+            return np.pad(self._covered, (0, len(self.strangers))) / self.confusion.sum(axis=1)
 
     @property
     def strangers(self) -> list[str]:
@@ -34,19 +50,17 @@ class Tally:
 
         Accuracy, recall and precision are those of the rows that got an answer.
         """
-        of_rules = rates_of_rules(self.model, self.confusion, self._counts)
-        return rates_of(self.confusion, self.classes) | of_rules
+        results = rates_of(self.confusion, self.classes)
+        if self.model.fixed.conformal:
+            for name, share in zip(self.classes, np.nan_to_num(self.coverages), strict=True):
+                results["classes"][name]["coverage"] = float(share)
+        return results | rates_of_rules(self.model, self.confusion, self._counts)
 
 
 def answers_to(
     model: FixedModel, x: np.ndarray, labels: np.ndarray, counts: Counter[str]
 ) -> np.ndarray:
     """Also adds to the `counts` of what a confusion matrix cannot tell."""
-    if model.conformal:
-        members = model.predict_set(x).members
-        counts["coverage"] += int(members[labels[:, None] == np.arange(members.shape[1])].sum())
-        counts["mean_set_size"] += int(members.sum())
-        counts["empty_sets"] += int(np.sum(~members.any(axis=1)))
     if not (model.rules and model.rules.rejects):
         return model.predict(x)
     result = model.classify(x)

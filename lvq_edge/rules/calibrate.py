@@ -42,10 +42,7 @@ def calibrated(
         answers = Answers.of(trials[:1], by_class=False)
         margins = in_bytes(margins_for_rate(answers, model.labels, wishes.reject_rate))
     if wishes.reject_cost:
-        answers = Answers.of(cost_trials or trials, by_class=True)
-        classes, learned = np.arange(len(model.classes)), trained.reject_margin
-        least = margins_for_cost(answers, classes, wishes.reject_cost, learned)
-        margins = in_bytes(least[model.labels])
+        margins = cheapest_margins(model, trained, wishes.reject_cost, cost_trials or trials)
     if wishes.rejects_outliers:
         own = trials[0] if len(trials[0].seen.x) else halved(model, trials[0].held)
         limit = learned_limit(model, trained, own.seen) if wishes.outlier_cost else FAR
@@ -58,15 +55,29 @@ def calibrated(
     return replace(model, rules=rules_of(margins, outliers, border), conformal=conformal)
 
 
-def as_learned(model: FixedModel, trained: Trained, seen: Sample) -> FixedModel:
-    """`model` with the thresholds that its training learned, where no rows are held out."""
+def as_learned(
+    model: FixedModel, trained: Trained, seen: Sample, cost_trials: Sequence[Trial] = ()
+) -> FixedModel:
+    """`model` with the thresholds of its training, where no rows are held out.
+
+    `cost_trials` are the folds of a cross-validation, which then sets the least margins.
+    """
     margins = outliers = None
-    if trained.reject_margin is not None:
+    if cost_trials and trained.recipe.reject_cost:
+        margins = cheapest_margins(model, trained, trained.recipe.reject_cost, cost_trials)
+    elif trained.reject_margin is not None:
         margins = in_bytes(np.full(model.form.size, trained.reject_margin))
     if trained.outlier_distance is not None:
         limit = learned_limit(model, trained, seen)
         outliers = outliers_for([halved(model, seen)], OUTLIER_CAP, limit)
     return replace(model, rules=rules_of(margins, outliers, None))
+
+
+def cheapest_margins(
+    model: FixedModel, trained: Trained, cost: float, trials: Sequence[Trial]
+) -> Margins:
+    answers, classes = Answers.of(trials, by_class=True), np.arange(len(model.classes))
+    return in_bytes(margins_for_cost(answers, classes, cost, trained.reject_margin)[model.labels])
 
 
 def with_dearest_rules(model: FixedModel, wishes: Wishes) -> FixedModel:

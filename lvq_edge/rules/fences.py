@@ -1,5 +1,8 @@
 """Where the inputs of ordinary rows lie, alone and in pairs."""
 
+import itertools
+import math
+
 import numpy as np
 
 from lvq_edge.fixed.arithmetic import saturate
@@ -13,6 +16,8 @@ FARTHEST = 7.0  # deviations from the mean, wherever the rate allows a fence to 
 CLASS_ROOM = 2.0  # times the width of a class's bulk, where that lies past a fence
 LEAST_CORRELATION = 0.6
 INPUTS_SHARE, PAIRS_SHARE, ZERO_SHARE, CAPPED_SHARE = 0.4, 0.2, 0.1, 0.5  # of the rate
+OWN_TAIL_SHARE = 0.25  # of the rate of `widened`, for new rows past what a column's own tail allows
+LEAST_TAIL_LENGTHS = 2
 
 
 def fences_for(rows: Sample, zero: np.ndarray, rate: float) -> Fences:
@@ -24,7 +29,7 @@ def fences_for(rows: Sample, zero: np.ndarray, rate: float) -> Fences:
     farthest = (np.abs(x - mean) / deviation).max(axis=1)
     cap = max(FARTHEST, float(np.quantile(farthest, 1 - CAPPED_SHARE * rate))) * deviation
     low, high = np.maximum(low, mean - cap), np.minimum(high, mean + cap)
-    above, below = clear_of_zero(x - zero, ZERO_SHARE * rate)
+    above, below = clear_of_zero(x - zero, int(rows.independent.sum()), ZERO_SHARE * rate)
     low = np.where(above, np.maximum(low, zero + 1.0), low)
     high = np.where(below, np.minimum(high, zero - 1.0), high)
     ranges = as_ranges(low, high, x, rows.labels)
@@ -46,7 +51,8 @@ def moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nda
 def widened(values: np.ndarray, rows: Sample, rate: float) -> tuple[np.ndarray, np.ndarray]:
     """Ranges that all but `rate` of new rows keep to, judging each part of `rows` by the others.
 
-    All columns are widened by one number of deviations, so the rate holds for them together.
+    All columns are widened by one number of deviations, so the rate holds for them together. A
+    heavy tail makes that number large, so each column stops where its own tail can reach.
     """
     deviation, past = moments(values, rows.weights)[1], np.zeros(len(values))
     for part in np.unique(rows.parts):
@@ -55,9 +61,32 @@ def widened(values: np.ndarray, rows: Sample, rate: float) -> tuple[np.ndarray, 
             low, high = tails(values[~is_own])
             own = values[is_own]
             past[is_own] = (np.maximum(low - own, own - high) / deviation).max(axis=1)
-    slack = max(ceiling(past, rows.weights, rate), LEAST_WIDENING) * deviation
+    slack = max(ceiling(rows.scored(past), rate), LEAST_WIDENING) * deviation
     low, high = tails(values)
-    return low - slack, high + slack
+    floor, top = (
+        sign * tail_end(sign * values, rows, OWN_TAIL_SHARE * rate / (2 * values.shape[1]))
+        for sign in (-1, 1)
+    )
+    room = LEAST_WIDENING * deviation
+    return np.maximum(low - slack, floor - room), np.minimum(high + slack, top + room)
+
+
+def tail_end(values: np.ndarray, rows: Sample, rate: float) -> np.ndarray:
+    """For each column, a value that only `rate` of new rows exceed if its tail is exponential.
+
+    The tail's length is from the k-th highest of n values to the highest. A new row lies c such
+    lengths above the highest with a chance of 1 / ((n + 1) * binomial(k - 1 + c, c)).
+    """
+    separate, highest = values[rows.independent], values.max(axis=0)
+    count, k = len(separate), TAIL_ROWS
+    if count < k:
+        return np.full(len(highest), np.inf)
+    # The highest rows may be near-copies from one burst, so the tail takes in every part's highest.
+    starts = [values[rows.parts == part].max(axis=0) for part in np.unique(rows.parts)]
+    start = np.min([np.partition(separate, -k, axis=0)[-k], *starts], axis=0)
+    candidates = itertools.count(LEAST_TAIL_LENGTHS)
+    lengths = next(c for c in candidates if (count + 1) * math.comb(k - 1 + c, c) * rate >= 1)
+    return highest + lengths * (highest - start)
 
 
 def tails(values: np.ndarray) -> np.ndarray:
@@ -65,15 +94,16 @@ def tails(values: np.ndarray) -> np.ndarray:
     return np.quantile(values, [tail, 1 - tail], axis=0)
 
 
-def clear_of_zero(values: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
+def clear_of_zero(values: np.ndarray, count: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
     """The columns that stay above 0, and those that stay below, in all but `rate` of new rows.
 
     A dead sensor reads 0, and a stuck one has a spread of 0, so their fences must stop short of it.
+    `count` of the rows are independent.
     """
     signs = np.sign(values[0])
     nearest = np.sort(values * signs, axis=0)[:TAIL_ROWS]
     gap, spacing = np.maximum(nearest[0], 0), np.ptp(nearest, axis=0) + 1
-    chances = np.exp(-np.log(TAIL_ROWS) * gap / spacing) / len(values)  # of an exponential tail
+    chances = np.exp(-np.log(TAIL_ROWS) * gap / spacing) / max(count, 1)  # of an exponential tail
     order = np.argsort(np.where(gap > 0, chances, np.inf), kind="stable")
     is_clear = (gap > 0) & (np.cumsum(chances[order]) <= rate)[np.argsort(order)]
     return is_clear & (signs > 0), is_clear & (signs < 0)

@@ -8,7 +8,7 @@ import numpy as np
 from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
 from lvq_edge.fixed.rules import ABOVE_EVERY_MARGIN, BYTE, Border, Margins
-from lvq_edge.rules.sample import Scores, Trial, ceiling, effective_rows, evidence
+from lvq_edge.rules.sample import Scores, Trial, ceiling, effective_size, evidence
 
 SPREAD = 0.5  # of the log-odds of an error, between classes and between a class's prototypes
 USUAL_SLOPE, SLOPE_SPREAD = 8.0, 16.0  # of those log-odds, against the margin
@@ -23,6 +23,7 @@ class Answers(NamedTuple):
     margin: np.ndarray  # from 0 to 1
     wrong: np.ndarray
     weights: np.ndarray
+    independent: np.ndarray
 
     @classmethod
     def of(cls, trials: Sequence[Trial], by_class: bool) -> "Answers":
@@ -33,7 +34,9 @@ class Answers(NamedTuple):
                 result.label if by_class else result.prototype,
                 result.label != held.labels,
             )
-            columns.append((owner, result.margin / MARGIN_ONE, wrong, held.weights))
+            columns.append(
+                (owner, result.margin / MARGIN_ONE, wrong, held.weights, held.independent)
+            )
         return cls(*map(np.concatenate, zip(*columns, strict=True)))
 
 
@@ -44,7 +47,8 @@ def margins_for_rate(answers: Answers, classes: np.ndarray, rate: float) -> np.n
     usual = np.average(even[answers.owner], weights=answers.weights)
     # How far all thresholds can be lowered before each row is answered, as `floored` has them.
     slack = np.maximum(even[answers.owner] - answers.margin, usual - answers.margin / FLOOR)
-    return floored(even - ceiling(slack, answers.weights, rate), answers)
+    lowered = ceiling(Scores(slack, answers.weights, answers.independent), rate)
+    return floored(even - lowered, answers)
 
 
 def margins_for_cost(
@@ -87,8 +91,8 @@ def error_odds(answers: Answers, classes: np.ndarray) -> tuple[np.ndarray, float
 
     A prototype that wins few rows keeps its class's level, and a rare class the common one.
     """
-    owner, margin, wrong, weights = answers
-    weights = weights * (effective_rows(weights) / weights.sum())
+    owner, margin, wrong, weights, independent = answers
+    weights = weights * (effective_size(weights[independent]) / weights.sum())
     basis, prior = np.column_stack([np.ones(len(margin)), -margin]), np.array([0, USUAL_SLOPE])
     firmness = np.array([1.0, SLOPE_SPREAD]) ** -2
     line, local = prior.copy(), np.zeros(len(classes))
@@ -122,9 +126,9 @@ def border_for(trials: Sequence[Trial], positive: int, rate: float) -> Border:
             [-1 - result.margin, -1 - ABOVE_EVERY_MARGIN, result.margin],
             ABOVE_EVERY_MARGIN,
         )
-        return lead, negatives.weights
+        return negatives.scored(lead)
 
-    gamma = int(ceiling(*evidence(leads, trials, rate), rate)) + 1
+    gamma = int(ceiling(evidence(list(map(leads, trials)), rate), rate)) + 1
     require(
         gamma <= ABOVE_EVERY_MARGIN,
         "the shortlist often holds the positive class alone; raise --false-positive-rate"

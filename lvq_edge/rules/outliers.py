@@ -8,7 +8,7 @@ from lvq_edge.fixed.arithmetic import FAR
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.rules import BYTE, Outliers
 from lvq_edge.rules.fences import fences_for
-from lvq_edge.rules.sample import Sample, Scores, Trial, ceiling, effective_rows, evidence
+from lvq_edge.rules.sample import Sample, Scores, Trial, ceiling, evidence
 
 SHAPING_CELLS = 2_000_000
 COMMON_ROWS = 10  # a prototype's radius is its own once it wins many more rows than this
@@ -30,13 +30,13 @@ def outliers_for(trials: Sequence[Trial], rate: float, limit: float = FAR) -> Ou
         if trial.model.features == model.features:  # a relational refit keeps other columns
             raw = trial.model.scaling.restore(trial.held.x).astype(np.float32)
             ratio[fences.crossed(model.scaling.apply(raw))] = 0
-        return ratio, trial.held.weights
+        return trial.held.scored(ratio)
 
     fenced = np.average(fences.crossed(rows.x), weights=rows.weights)
     rest = max(AIM * rate - fenced, LEAST_SHARE * rate)
-    scores, weights = evidence(ratios, trials, rest, doubt=0)
-    factor = max(ceiling(scores, weights, rest), 1)
-    if rest * (effective_rows(weights) + 1) < 1:
+    scores = evidence(list(map(ratios, trials)), rest, doubt=0)
+    factor = max(ceiling(scores, rest), 1)
+    if not scores.supports(rest):
         factor *= BEYOND
     limits = np.minimum((factor * typical_radii(model, seen)) ** 2, limit)
     shift = int(limits.max() // BYTE**2).bit_length()

@@ -1,6 +1,6 @@
 """Labelled rows as the classifier takes them, and the order statistics that promises rest on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from lvq_edge.fixed.model import FixedModel
 
 PARTS = 4
+ROUNDING = 1e-9
 DOUBT = 2.0  # standard errors by which other trials must fare worse before they are believed
 
 
@@ -16,20 +17,32 @@ class Sample(NamedTuple):
     labels: np.ndarray
     weights: np.ndarray
     parts: np.ndarray  # rows in different parts are no near-copies of each other
+    independent: np.ndarray  # from `non_overlapping`
 
     @classmethod
-    def of(cls, x: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> "Sample":
+    def of(
+        cls,
+        x: np.ndarray,
+        labels: np.ndarray,
+        weights: np.ndarray | None = None,
+        independent: np.ndarray | None = None,
+    ) -> "Sample":
         """Rows in the order of their recording, cut into stretches within each class."""
         order = np.argsort(labels, kind="stable")
         starts, ends = (np.searchsorted(labels[order], labels, side) for side in ("left", "right"))
         parts = ((np.argsort(order) - starts) * PARTS // (ends - starts) + labels) % PARTS
-        return cls(x, labels, np.ones(len(x)) if weights is None else weights, parts)
+        weights = np.ones(len(x)) if weights is None else weights
+        independent = np.ones(len(x), bool) if independent is None else independent
+        return cls(x, labels, weights, parts, independent)
 
     def take(self, chosen: np.ndarray) -> "Sample":
         return Sample(*(column[chosen] for column in self))
 
     def then(self, others: "Sample") -> "Sample":
         return Sample(*map(np.concatenate, zip(self, others, strict=True)))
+
+    def scored(self, values: np.ndarray) -> "Scores":
+        return Scores(values, self.weights, self.independent)
 
 
 class Trial(NamedTuple):
@@ -40,43 +53,74 @@ class Trial(NamedTuple):
     held: Sample
 
 
-Scores = tuple[np.ndarray, np.ndarray]  # a score and a weight for each row
+class Scores(NamedTuple):
+    """A score for each row of a Sample."""
+
+    values: np.ndarray
+    weights: np.ndarray
+    independent: np.ndarray
+
+    @classmethod
+    def pooled(cls, pieces: Iterable["Scores"]) -> "Scores":
+        return cls(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    @property
+    def effective_size(self) -> float:
+        return effective_size(self.weights[self.independent])
+
+    def take(self, chosen: np.ndarray) -> "Scores":
+        return Scores(*(column[chosen] for column in self))
+
+    def supports(self, rate: float) -> bool:
+        """Whether there are rows enough for a `ceiling` that keeps this rate."""
+        return 1 / (self.effective_size + 1) <= rate + ROUNDING
 
 
-def effective_rows(weights: np.ndarray) -> float:
-    """As many rows of equal weight would tell as much."""
+def non_overlapping(runs: np.ndarray, overlap: int | None) -> np.ndarray:
+    """A mask of consecutive windows that keeps as many as share no sample with each other.
+
+    Each window shares samples with `overlap` neighbours on either side, within its run. Every
+    window's score helps to place a threshold, but only those of the mask count as evidence for it.
+    """
+    places = np.arange(len(runs))
+    starts = np.maximum.accumulate(np.where(np.diff(runs, prepend=runs[:1]) != 0, places, 0))
+    return (places - starts) % ((overlap or 0) + 1) == 0
+
+
+def effective_size(weights: np.ndarray) -> float:
+    """Kish's effective sample size: as many rows of equal weight would tell as much."""
+    weights = weights.astype(np.float64)
     return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
 
 
-def chances_above(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct scores, rising, and for each a bound on the chance that a new row's is higher.
+def ceilings(scores: Scores, rates: np.ndarray) -> np.ndarray:
+    """For each rate, the lowest score that a new row exceeds with at most that chance.
 
-    With k of n rows above it, that is (k + 1) / (n + 1): the new row counts as one of them.
+    With k of n rows above a score, the chance is (k + 1) / (n + 1), since the new row counts as one
+    of them. Where the rows are too few for a rate, it gets the highest score.
     """
-    distinct, place = np.unique(scores, return_inverse=True)
-    above = 1 - np.cumsum(np.bincount(place, weights)) / weights.sum()
-    rows = effective_rows(weights)
-    return distinct, (np.maximum(above, 0) * rows + 1) / (rows + 1)
+    distinct, place = np.unique(scores.values, return_inverse=True)
+    totals, rows = np.cumsum(np.bincount(place, scores.weights)), scores.effective_size
+    chances = ((1 - totals / totals[-1]) * rows + 1) / (rows + 1)
+    return distinct[np.searchsorted(-chances, -rates - ROUNDING).clip(max=len(distinct) - 1)]
 
 
-def ceiling(scores: np.ndarray, weights: np.ndarray, rate: float) -> float:
-    """The lowest score that a new row exceeds with a chance of at most `rate`, or the highest."""
-    distinct, chances = chances_above(scores, weights)
-    return float(distinct[min(int(np.sum(chances > rate + 1e-9)), len(distinct) - 1)])
+def ceiling(scores: Scores, rate: float) -> float:
+    return float(ceilings(scores, np.array([rate]))[0])
 
 
-def evidence(
-    scores_of: Callable[[Trial], Scores], trials: Sequence[Trial], rate: float, doubt: float = DOUBT
-) -> Scores:
+def evidence(by_trial: Sequence[Scores], rate: float, doubt: float = DOUBT) -> Scores:
     """The scores of the first trial, which is the model's own, unless the others discredit them.
 
     They are the folds of a cross-validation. Where data drifts, or differs from person to person,
     one held-out part can be far kinder than the next one will be, and only the folds show it.
     """
-    own, *others = map(scores_of, trials)
-    if not others:
+    own, *others = by_trial
+    if not any(len(scores.values) for scores in others):
         return own
-    scores, weights = map(np.concatenate, zip(*others, strict=True))
-    missed = np.average(scores > ceiling(*own, rate), weights=weights)
-    error = np.sqrt(rate * (1 - rate) / effective_rows(own[1]))
-    return (scores, weights) if missed > rate + doubt * error else own
+    folds = Scores.pooled(others)
+    if not own.effective_size:
+        return folds
+    missed = np.average(folds.values > ceiling(own, rate), weights=folds.weights)
+    error = np.sqrt(rate * (1 - rate) / own.effective_size)
+    return folds if missed > rate + doubt * error else own

@@ -91,11 +91,12 @@ class Wishes(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         }
 
     def shortfalls(
-        self, labels: np.ndarray, classes: list[str], alone: bool = False
+        self, labels: np.ndarray, independent: np.ndarray, classes: list[str], alone: bool = False
     ) -> dict[str, str]:
         """For each wish that held-out rows of these `labels` cannot keep, the reason.
 
-        `alone`, without the training rows, half of them must shape the outlier test.
+        Only the `independent` ones count. `alone`, without the training rows, half of them must
+        shape the outlier test.
         """
         require(
             self.positive is None or self.positive in classes,
@@ -103,22 +104,28 @@ class Wishes(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
         )
         reasons = {}
         for name, needed in self.rows_needed().items():
-            rows, kind = len(labels), "rows"
+            counted, whose = independent, ""
             if name == "false_positive_rate":
-                rows -= int(np.sum(labels == classes.index(str(self.positive))))
-                kind = "rows of the other classes"
+                counted = independent[labels != classes.index(str(self.positive))]
+                whose = " of the other classes"
             if alone and name.startswith("outlier"):
                 needed = 2 * max(needed, ROWS_FOR_A_COST)
-            if rows < needed:
+            if (rows := int(counted.sum())) < needed:
+                kind, found = f"rows{whose}", f"{rows:,}"
+                if rows < len(counted):
+                    kind = f"windows{whose} that do not overlap"
+                    found += f" among {len(counted):,}"
                 reasons[name] = (
-                    f"{self.spelled(name)} needs {needed:,} held-out {kind}, and there are {rows:,}"
+                    f"{self.spelled(name)} needs {needed:,} held-out {kind}, and there are {found}"
                 )
         return reasons
 
-    def complaint(self, labels: np.ndarray, classes: list[str], alone: bool = False) -> str:
+    def complaint(
+        self, labels: np.ndarray, independent: np.ndarray, classes: list[str], alone: bool = False
+    ) -> str:
         """The `shortfalls` in one line, which is empty if there are none."""
-        reasons = "; ".join(self.shortfalls(labels, classes, alone).values())
-        return reasons and f"{reasons}; give more rows, or ask for less"
+        reasons = "; ".join(self.shortfalls(labels, independent, classes, alone).values())
+        return reasons and f"{reasons}; give more data, or ask for less"
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):

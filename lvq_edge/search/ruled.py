@@ -9,21 +9,18 @@ from lvq_edge.calibration import with_rules
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.errors import require
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.model import Model
 from lvq_edge.rules.calibrate import calibrated, with_dearest_rules
-from lvq_edge.rules.sample import Sample, Trial
+from lvq_edge.rules.sample import Sample, Trial, non_overlapping
 from lvq_edge.rules.wishes import Calibration, Wishes
-from lvq_edge.search.candidates import Candidate, build
-from lvq_edge.search.description import shortlist_and_bits
+from lvq_edge.search.candidates import build
 from lvq_edge.search.find import Found
 from lvq_edge.search.folds import Fold, split
-from lvq_edge.search.holdout import hold_out, parts, subset
+from lvq_edge.search.holdout import hold_out, single_folds, subset
 from lvq_edge.search.jobs import side_by_side
 from lvq_edge.search.pool import Request
+from lvq_edge.search.refits import COST_FOLDS, candidate_of
 from lvq_edge.search.trials import material_of
 from lvq_edge.training.threads import one_blas_thread
-
-COST_FOLDS = 5
 
 
 def find_with_rules(
@@ -37,15 +34,16 @@ def find_with_rules(
     if not wishes:
         return find(dataset, request)
     everything = np.arange(len(dataset.labels))
+    independent = non_overlapping(dataset.runs, overlap)
     own, method, cost_folds = Fold(0, everything, everything[:0]), "", list[Fold]()
     if wishes.needs_held_rows:
         own, units = hold_out(dataset, wishes, overlap)
         rows, method = len(own.test), f"held out of training, in {units}"
     if wishes.reject_cost:
-        cost_folds, units = parts(dataset, overlap, COST_FOLDS)
+        cost_folds = single_folds(dataset, overlap, COST_FOLDS)
         tested = np.concatenate([own.test[:0], *(fold.test for fold in cost_folds)])
         complaint = Wishes(reject_cost=wishes.reject_cost).complaint(
-            dataset.labels[tested], dataset.classes
+            dataset.labels[tested], independent[tested], dataset.classes
         )
         require(not complaint, complaint)
         if not method:
@@ -64,7 +62,7 @@ def find_with_rules(
 
     def trial(fixed: FixedModel, fold: Fold) -> Trial:
         x = fixed.scaling.apply(with_columns(dataset, fixed.features).values)
-        sample = Sample(x, dataset.labels, weights, layout.blocks)
+        sample = Sample(x, dataset.labels, weights, layout.blocks, independent)
         return Trial(fixed, sample.take(fold.train), sample.take(fold.test))
 
     def refit(fold: Fold) -> Trial:
@@ -84,8 +82,3 @@ def with_columns(dataset: Dataset, features: list[str]) -> Dataset:
     places = {name: place for place, name in enumerate(dataset.features)}
     values = dataset.values[:, [places[name] for name in features]]
     return dataclasses.replace(dataset, features=features, values=values)
-
-
-def candidate_of(model: Model) -> Candidate:
-    form = model.fixed.form
-    return Candidate(model.trained.recipe, form.size, 0, 0, *shortlist_and_bits(form))

@@ -9,6 +9,7 @@ from lvq_edge.fixed.rules import Fences, residuals
 from lvq_edge.verify.stage import evenly
 
 PATHS, TRIES, KEPT, FENCES_TRIED = 48, 24, 6, 3
+LIMITS_TRIED = 4  # The self test checks the whole table of conformal limits by its checksum.
 
 
 def rule_edges(model: FixedModel, rng: np.random.Generator) -> np.ndarray:
@@ -35,8 +36,8 @@ def excesses(model: FixedModel, x: np.ndarray) -> list[np.ndarray]:
     if rules and rules.outliers:
         found.append(rules.outliers.limits[result.prototype] - result.distance)
     if model.conformal:
-        limit = model.conformal.limit
-        found.append(limit + result.margin if limit < 0 else limit - result.margin)
+        limits = model.conformal.class_limits(len(model.classes))
+        found.extend((limits - model.class_scores(x)).T[evenly(len(limits), LIMITS_TRIED)])
     return found
 
 

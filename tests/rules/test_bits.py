@@ -1,11 +1,14 @@
 """The C gives the integer model's verdicts and sets, and `verify` would see it if it did not."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from exact import UBSAN, assert_same_bits, probe_of
 from models import random_inputs, random_model, with_rules
 from msgspec.structs import replace
 
+from lvq_edge import load
 from lvq_edge.export.header import render_header
 from lvq_edge.fixed.euclidean import Euclidean
 from lvq_edge.fixed.model import AMBIGUOUS, NO_CLASS, OK, OUTLIER
@@ -25,6 +28,19 @@ def test_the_edge_rows_get_every_verdict():
 def test_all_rules_together():
     assert EVERYTHING.rules.outliers.fences.pairs
     assert_same_bits(EVERYTHING, x=random_inputs(EVERYTHING, 200))
+
+
+def test_a_released_model_with_one_limit_for_all_classes():
+    model = load(Path(__file__).parents[1] / "fixtures" / "v1" / "rules.lvq").fixed
+    assert model.conformal.limits is None
+    assert f"MODEL_SET_LIMIT ((int32_t){model.conformal.limit})" in render_header(model, "generic")
+    assert_same_bits(model, on=[UBSAN])
+
+
+def test_the_set_limit_in_c_is_the_highest_of_the_classes():
+    limits = EVERYTHING.conformal.limits
+    assert len(set(limits)) > 1
+    assert f"MODEL_SET_LIMIT ((int32_t){limits.max()})" in render_header(EVERYTHING, "generic")
 
 
 @pytest.mark.parametrize("kind", ["margins", "strict", "lenient"])
@@ -60,9 +76,11 @@ def test_two_prototypes_on_the_row_itself_give_no_margin(rules):
         ("range[1]) - value;", "range[1]) - value - 1;"),
         ("(product, 8U)", "(product + 255, 8U)"),
         ("- (uint32_t)result->distance;\n    if", "- (uint32_t)result->distance - 1U;\n    if"),
-        ("(score <= MODEL_SET_LIMIT)", "(score <= (MODEL_SET_LIMIT + 8))"),
+        ("(score <= limit)", "(score <= (limit + 8))"),
+        ("conformal.limits[c]", "conformal.limits[0]"),
+        ("conformal.steps[c]", "conformal.steps[0]"),
     ],
-    ids=["margin", "range", "pair", "radius", "set"],
+    ids=["margin", "range", "pair", "radius", "set", "limit of a class", "steps of a class"],
 )
 def test_verify_sees_a_threshold_that_is_a_little_off(right, wrong):
     header = render_header(EVERYTHING, "generic")

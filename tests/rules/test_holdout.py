@@ -1,13 +1,15 @@
 """Near-copies and drift must not break a promise."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from tables import blobs, write_table
 
+from lvq_edge import LvqError, load
 from lvq_edge.data.dataset import Dataset
-from lvq_edge.rules.sample import evidence
+from lvq_edge.rules.sample import Scores, ceiling, evidence, non_overlapping
 from lvq_edge.rules.wishes import Wishes
 from lvq_edge.search.holdout import hold_out
 
@@ -39,10 +41,54 @@ def test_a_rare_class_still_trains(rare):
 
 
 def test_the_folds_are_believed_only_when_they_clearly_fare_worse():
-    own = np.linspace(0, 1, 200), np.ones(200)
+    own = Scores(np.linspace(0, 1, 200), np.ones(200), np.ones(200, bool))
     for shift, rows in ((0.02, 200), (0.2, 1000)):
-        folds = np.linspace(shift, 1 + shift, 1000), np.ones(1000)
-        assert len(evidence(lambda scores: scores, [own, folds], 0.1)[0]) == rows
+        folds = Scores(np.linspace(shift, 1 + shift, 1000), np.ones(1000), np.ones(1000, bool))
+        assert len(evidence([own, folds], 0.1).values) == rows
+
+
+def test_windows_count_only_where_they_share_no_sample():
+    runs = np.array([0, 0, 0, 0, 1, 1, 2])
+    assert np.flatnonzero(non_overlapping(runs, 2)).tolist() == [0, 3, 4, 6]
+    assert non_overlapping(runs, None).all()
+
+
+def test_overlapping_copies_of_a_score_add_no_evidence():
+    copies = Scores(np.repeat(np.arange(19), 10), np.ones(190), non_overlapping(np.zeros(190), 9))
+    assert (ceiling(copies, 0.09), ceiling(copies, 0.1)) == (18, 17)
+    assert copies.supports(0.05) and not copies.supports(0.04)
+
+
+@pytest.mark.parametrize("overlap", [0, 1, 15])
+def test_two_recordings_are_cut_in_time_to_leave_most_windows_for_training(overlap):
+    labels = np.repeat([0, 1, 0, 1], [1800, 1800, 1200, 1200])
+    files, runs = np.repeat([0, 1], [3600, 2400]), np.cumsum(np.diff(labels, prepend=0) != 0)
+    dataset = replace(dataset_of(labels), files=files, runs=runs)
+    fold, _ = hold_out(dataset, Wishes(false_positive_rate=0.02, positive="1"), overlap)
+    assert len(fold.test) <= 2000
+    assert len(fold.train) >= 3700
+    gaps = np.abs(fold.train[:, None] - fold.test)[runs[fold.train, None] == runs[fold.test]]
+    assert gaps.min() == overlap + 1
+
+
+def test_the_larger_of_two_groups_is_not_held_out():
+    dataset = dataset_of(np.arange(1000) % 2, np.repeat([0, 1], [600, 400]))
+    with pytest.raises(LvqError, match="needs 499 held-out rows, and there are 400"):
+        hold_out(dataset, Wishes(conformal=0.002), None)
+
+
+def test_a_promise_is_refused_where_only_overlap_makes_the_windows_enough(cli):
+    rng, labels = np.random.default_rng(0), np.repeat(["a", "b"], 1215)
+    samples = rng.normal(0, np.where(labels == "a", 1, 2)[:, None], (2430, 2)).round(3)
+    train = "train", write_table("log.csv", samples, labels), "--window", 16, "--hop", 1
+    train += "--prototypes", 1, "--features", "deviation"
+    said = cli(*train, "--false-positive-rate", 0.01, "--positive", "b", fails=True).stderr
+    assert "needs 99 held-out windows of the other classes that do not overlap" in said
+    assert "there are 25 among 400" in said
+
+    cli(*train)
+    with pytest.raises(LvqError, match="there are 75 among 1,200"):
+        load().calibrated(samples, labels, false_positive_rate=0.01, positive="b")
 
 
 def test_coverage_holds_for_new_drives(cli):

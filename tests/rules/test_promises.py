@@ -6,8 +6,9 @@ from msgspec.structs import replace
 from tables import blobs
 
 from lvq_edge import GMLVQ, LvqError, load
-from lvq_edge.calibration import recalibrate, remove_rules
+from lvq_edge.calibration import recalibrate, remove_rules, with_learned_rules
 from lvq_edge.fixed.linear import LinearMap
+from lvq_edge.training.rows import distinct_rows
 
 POOL = blobs(6000, spread=1.6, seed=1)
 
@@ -31,14 +32,39 @@ def assert_mean_is(shares, promise):
     assert np.mean(shares) == pytest.approx(promise, abs=3 * error)
 
 
+def coverages(ruled, x, y):
+    covered = ruled.predict_set(x).members[np.arange(len(y)), y]
+    return np.bincount(y, covered) / np.bincount(y)
+
+
 @pytest.mark.parametrize("rate", [0.02, 0.1, 0.3])
-def test_coverage_is_the_promise_over_repeated_splits(model, rate):
-    """With 49 rows, leaving out the correction for the new row would cost 2 points."""
-    shares = [
-        model.calibrated(x, y, conformal=rate).predict_set(new).members[range(1000), truth].mean()
-        for x, y, new, truth in splits(400, 49)
-    ]
-    assert_mean_is(shares, 1 - rate)
+def test_each_class_has_the_promised_coverage_over_repeated_splits(model, rate):
+    """With 49 rows a class, leaving out the correction for the new row would cost 2 points."""
+    shares = []
+    for x, y, new, truth in splits(400, 300):
+        first = np.concatenate([np.flatnonzero(y == label)[:49] for label in range(3)])
+        shares.append(coverages(model.calibrated(x[first], y[first], conformal=rate), new, truth))
+    for own in np.transpose(shares):
+        assert_mean_is(own, 1 - rate)
+
+
+def test_too_few_rows_of_every_class_still_keep_the_promise_overall(model):
+    shares = []
+    for x, y, new, truth in splits(400, 49):
+        ruled = model.calibrated(x, y, conformal=0.02)
+        assert ruled.fixed.conformal.scarce == (0, 1, 2)
+        shares.append(ruled.predict_set(new).members[range(1000), truth].mean())
+    assert_mean_is(shares, 0.98)
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_class_with_too_few_rows_gets_the_widest_limit(model, rows):
+    x, y = POOL[0][:600], POOL[1][:600]
+    kept = (y != 1) | (np.arange(600) < 3 * rows)
+    fixed = model.calibrated(x[kept], y[kept], conformal=0.1).fixed
+    own = fixed.class_scores(fixed.scaling.apply(x[kept & (y == 1)]))[:, 1]
+    assert fixed.conformal.scarce == (1,)
+    assert fixed.conformal.limits[1] == max(*own, *fixed.conformal.limits[[0, 2]])
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.3])
@@ -131,6 +157,18 @@ def test_a_row_inside_every_fence_but_far_from_the_prototypes_is_an_outlier():
     assert model.verdicts([[0, 0], [3, 0]]).tolist() == ["outlier", "ok"]
 
 
+def test_heavy_tails_do_not_widen_the_ranges_of_other_columns():
+    rng, y = np.random.default_rng(0), np.arange(23_000) % 2
+    bounded = rng.integers(0, 15, (len(y), 4)) + 2 * y[:, None]
+    spikes = rng.integers(1, 17, (len(y), 40)) * (rng.random((len(y), 40)) < 0.001)
+    x = np.column_stack([bounded, spikes])
+    model = GMLVQ(1, rank=2).fit(x[:1500], y[:1500]).quantize()
+    model = model.calibrated(x[1500:3000], y[1500:3000], outlier_rate=0.05)
+    fences, scaling = model.fixed.rules.outliers.fences, model.fixed.scaling
+    assert (scaling.restore(fences.ranges.T)[1, :4] < 20).all()
+    assert np.mean(model.verdicts(x[3000:]) == "outlier") <= 0.05
+
+
 def test_a_rare_class_far_out_is_not_fenced_off():
     x, y = blobs(4000)
     is_rare = np.arange(4000) % 400 == 0
@@ -198,3 +236,19 @@ def test_an_outlier_test_is_not_made_from_a_few_rows(model):
         GMLVQ(outlier_cost=0.2).fit(x, y).quantize()
     with pytest.raises(LvqError, match="needs 40 held-out rows"):
         model.calibrated(x, y, outlier_rate=0.6)
+
+
+def test_a_reject_cost_is_set_on_blocks_that_the_fit_did_not_see():
+    """Each point is logged 10 times over, so a fit knows its own rows far better than new ones."""
+    x, y = (np.repeat(column, 10, axis=0) for column in blobs(60, spread=2.5))
+    x += np.random.default_rng(0).normal(0, 0.01, x.shape)
+    plain = GMLVQ(8, reject_cost=0.1).fit(x, y).quantize().without_rules()
+    rows, (new, truth) = distinct_rows(x, y, None, 3), blobs(3000, spread=2.5, seed=1)
+
+    def cost(ruled):
+        said = ruled.predict(new)
+        return np.mean(np.where(said == "", 0.1, said != truth.astype(str)))
+
+    validated = with_learned_rules(plain, rows, (x, y, None))
+    assert cost(validated) < 0.105 < 0.15 < cost(with_learned_rules(plain, rows))
+    assert validated.record.calibration.method == "each left out of one of 5 fits"
