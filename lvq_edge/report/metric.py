@@ -10,6 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from lvq_edge.errors import require
 from lvq_edge.inspection import metric
 from lvq_edge.inspection.evidence import NO_LABEL
+from lvq_edge.inspection.readings import typical_readings
 from lvq_edge.inspection.units import in_sensor_units
 from lvq_edge.model import Model
 from lvq_edge.report import drawing
@@ -23,14 +24,14 @@ PEAKS_NAMED = 5
 BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
 
 
-def plot_prototypes(model: Any, *, ax: Axes | None = None) -> Axes:
-    """A column for each prototype, and a row for each of the 48 most relevant features."""
+def plot_prototypes(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The typical reading of each prototype, as a column over the 48 most relevant features."""
     model, ax = drawing.model_of(model), drawing.axes_or_new(ax)
     shown = metric.most_relevant(metric.relevance_matrix(model), MOST_TICKS)
     order, columns = np.argsort(model.fixed.labels, kind="stable"), model.record.columns
-    places = model.record.places[order]
-    spreads = ((places - columns.centre) / columns.spread)[:, shown].T
-    values = in_sensor_units(model.fixed, places)[:, shown].T
+    readings = typical_readings(model, drawing.evidence_of(model, X, y)).values[order]
+    spreads = ((readings - columns.centre) / columns.spread)[:, shown].T
+    values = in_sensor_units(model.fixed, readings)[:, shown].T
     image = drawing.heat_map(ax, spreads, "RdBu_r", -REACH, REACH)
     names = [model.fixed.features[j] for j in shown]
     drawing.name_ticks(ax.yaxis, names)
@@ -58,13 +59,16 @@ def plot_prototypes(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_prototype_curves(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Up to 200 prototypes as lines over all features: for spectra and other long rows."""
+def plot_prototype_curves(
+    model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    """The typical readings of up to 200 prototypes, as lines: for spectra and other long rows."""
     model, ax = drawing.model_of(model), drawing.axes_or_new(ax)
     shown = np.argsort(model.fixed.labels, kind="stable")[
         :: -(-model.fixed.form.size // MOST_CURVES)
     ]
-    values = in_sensor_units(model.fixed, model.record.places[shown])
+    readings = typical_readings(model, drawing.evidence_of(model, X, y)).values
+    values = in_sensor_units(model.fixed, readings[shown])
     colours = drawing.class_colours(len(model.classes))
     ax.set_prop_cycle(color=colours[model.fixed.labels[shown]])
     ax.plot(values.T, linewidth=0.7, alpha=0.8, rasterized=True)

@@ -42,6 +42,8 @@ def classes(
     }
     if confusion[:, -1].any():
         columns["rejected"] = [percent(rate["rejected"]) for rate in rates]
+    if evidence and evidence.labelled and model.fixed.conformal:
+        columns["coverage"] = list(map(percent, evidence.tally.coverages))
     if evidence and (rocs := curves.rocs(evidence)):
         areas = [f"{rocs[at].area:.4f}" if at in rocs else "-" for at in range(len(names))]
         columns["ROC area"] = areas
@@ -59,14 +61,14 @@ def mistakes(model: Model, confusion: np.ndarray, names: list[str]) -> Table:
     return Table(["true class", "taken for", unit_of(model), "of the class"], rows, 2)
 
 
-def prototypes(model: Model) -> Table:
-    """All prototypes, with as many of the most relevant features as a page can bear."""
+def prototypes(model: Model, readings: np.ndarray) -> Table:
+    """All prototypes' `readings`, with as many of the most relevant features as a page can bear."""
     fixed = model.fixed
     room = max(MOST_CELLS // fixed.form.size, FEWEST_FEATURES)
     shown = metric.most_relevant(metric.relevance_matrix(model), room)
-    places = in_sensor_units(fixed, model.record.places)[:, shown].tolist()
+    values = in_sensor_units(fixed, readings)[:, shown].tolist()
     rows = [
-        [fixed.classes[fixed.labels[k]], str(k), *map(number, places[k])]
+        [fixed.classes[fixed.labels[k]], str(k), *map(number, values[k])]
         for k in np.argsort(fixed.labels, kind="stable")
     ]
     return Table(["class", "prototype", *(fixed.features[j] for j in shown)], rows)

@@ -11,6 +11,7 @@ from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.rows import SAMPLE, Rows
 
 CELLS_AT_ONCE = 1 << 16  # distances in one block, which then stays in the cache
+FEWEST_TYPICAL = 6  # rows behind a prototype's typical reading
 
 
 class Trained(Struct, frozen=True, forbid_unknown_fields=True):
@@ -42,7 +43,10 @@ class Trained(Struct, frozen=True, forbid_unknown_fields=True):
         )
 
     def places(self, rows: Rows, spread: np.ndarray) -> np.ndarray:
-        """Each prototype in input space. What the metric cannot see comes from the rows it wins."""
+        """Each prototype in input space. What the metric cannot see comes from the rows it wins.
+
+        Training pushes prototypes off their rows, so these need not be possible readings.
+        """
         anchors = np.empty((self.form.size, rows.x.shape[1]))
         for label in np.unique(self.labels):
             own = np.flatnonzero(self.labels == label)
@@ -52,6 +56,33 @@ class Trained(Struct, frozen=True, forbid_unknown_fields=True):
             shares = np.equal.outer(np.arange(len(own)), cells) + 1e-9
             anchors[own] = shares @ members / shares.sum(axis=1, keepdims=True)
         return self.form.places(anchors, spread)
+
+    def typical(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """For each prototype, the median of the rows of its class that it wins.
+
+        One that wins fewer than FEWEST_TYPICAL takes that many of its class's nearest rows, and
+        one whose class has no rows gets NaN. The rows must be in a random order.
+        """
+        medians = np.full((self.form.size, values.shape[1]), np.nan)
+        for label in np.intersect1d(self.labels, labels):
+            members = values[np.flatnonzero(labels == label)[: SAMPLE // 4]].astype(np.float64)
+            distances = self.form.distances(members)
+            winners = distances.argmin(axis=1)
+            for k in np.flatnonzero(self.labels == label):
+                own = np.flatnonzero(winners == k)
+                if len(own) < FEWEST_TYPICAL:
+                    own = np.argsort(distances[:, k], kind="stable")[:FEWEST_TYPICAL]
+                medians[k] = smoothed_median(members[own])
+        return medians
+
+
+def smoothed_median(values: np.ndarray) -> np.ndarray:
+    """Of each column. An odd count takes the mean of the two values beside the middle one.
+
+    The plain median of columns that rise together is a whole row, which a model must not hold.
+    """
+    ordered, outer = np.sort(values, axis=0), max(len(values) // 2 - 1, 0)
+    return (ordered[outer] + ordered[-1 - outer]) / 2
 
 
 def blocks(rows: np.ndarray, prototypes: int) -> Iterator[np.ndarray]:

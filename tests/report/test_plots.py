@@ -9,6 +9,8 @@ from tables import blobs
 from whole_models import whole_model
 
 from lvq_edge import GMLVQ, LvqError, report
+from lvq_edge.inspection.evidence import gather
+from lvq_edge.inspection.readings import typical_readings
 from lvq_edge.model import Tried
 
 CLASSES = ["$a^{$", "_b", "$c$"]
@@ -55,9 +57,10 @@ def test_the_confusion_matrix_has_the_truth_in_its_rows():
 
 
 def test_the_prototypes_are_written_in_the_sensors_units():
-    ax = report.plot_prototypes(MODEL, ax=new_axes())
+    ax = report.plot_prototypes(MODEL, RAW, Y, ax=new_axes())
     written = np.array([float(text.get_text()) for text in ax.texts])
-    assert written == pytest.approx(MODEL.record.places.T.ravel(), rel=1e-3)
+    readings = typical_readings(MODEL, gather(MODEL, RAW, Y)).values
+    assert written == pytest.approx(readings.T.ravel(), rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ import pytest
 from tables import blobs, write_table
 
 import lvq_edge
+from lvq_edge.inspection.evidence import gather
+from lvq_edge.report import tables
 
 SMALL = "--prototypes", 2, "--rank", 2
 NAMES = np.array(["idle", "a|b", "brake"])
@@ -146,3 +148,34 @@ def test_gamma_is_set_for_a_false_positive_rate(cli, data):
     assert results(cli)["false_positive_rate"] == pytest.approx(rate)
     assert 0.005 < rate < 0.04
     assert np.mean(lvq_edge.load().without_rules().predict(x[y != "brake"]) == "brake") > 1.5 * rate
+
+
+def test_a_rare_class_that_overlaps_a_common_one_is_covered(cli):
+    def table(name, rows, seed):
+        rng = np.random.default_rng(seed)
+        y = np.repeat([0, 1, 2, 3], [rows, rows, rows // 8, rows // 200])
+        x = np.array([[0, 0], [6, 0], [1.5, 0], [0, 9]])[y] + rng.normal(size=(len(y), 2))
+        return write_table(name, x.round(4), np.array(["idle", "run", "slip", "crash"])[y])
+
+    new, shares = table("new.csv", 8000, 99), []
+    for seed in range(4):  # With 40 held-out rows, one model's coverage is off by about 5 points.
+        said = cli("train", table("log.csv", 1000, seed), *SMALL, "--conformal", 0.1).stdout
+        assert "too few rows to promise the coverage of crash\n" in said
+        classes = results(cli, new)["classes"]
+        assert classes["slip"]["recall"] < 0.6
+        shares.append([rates["coverage"] for rates in classes.values()])
+    assert np.mean(shares, axis=0).min() > 0.87
+
+    printed = predictions(cli, "new.csv")["set"][16_000:17_000]
+    assert classes["slip"]["coverage"] == np.mean(["slip" in cell for cell in printed])
+    share = f"{classes['slip']['coverage']:.1%}"
+    line = next(s for s in cli("evaluate", "new.csv").stdout.splitlines() if "slip" in s)
+    assert line.endswith(share)
+    evidence = gather(lvq_edge.load(), *labelled("new.csv"))
+    shown = tables.classes(evidence.model, evidence, evidence.tally.confusion, list(classes))
+    assert shown.rows[list(classes).index("slip")][shown.header.index("coverage")] == share
+
+
+def labelled(path):
+    cells = np.loadtxt(path, str, delimiter=",", skiprows=1)
+    return cells[:, :-1].astype(float), cells[:, -1]

@@ -1,0 +1,61 @@
+"""What the report shows for a prototype is a reading that the sensor could give."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lvq_edge import GMLVQ, load
+from lvq_edge.inspection.evidence import gather
+from lvq_edge.inspection.readings import typical_readings
+from lvq_edge.report import tables
+from lvq_edge.training.forms import Mapped
+from lvq_edge.training.recipe import Recipe
+from lvq_edge.training.trained import Trained
+
+RELEASED = sorted((Path(__file__).parents[1] / "fixtures" / "v1").glob("*.lvq"))
+
+
+@pytest.fixture(scope="module")
+def extremes():
+    """A minimum and a maximum, whose gap tells the classes apart. Training widens that contrast."""
+    rng, y = np.random.default_rng(0), np.arange(600) % 2
+    low = rng.normal(0, 1, 600)
+    x = np.column_stack([low, low + rng.exponential(0.3 + y)]).astype(np.float32)
+    model = GMLVQ(3, slope=2).fit(x, y).quantize()
+    assert (np.diff(model.record.places) < 0).any()
+    return model, x, y
+
+
+@pytest.mark.parametrize("given", [0, 1, 2], ids=["no data", "rows", "labelled rows"])
+def test_no_minimum_is_above_its_maximum(extremes, given):
+    model, *data = extremes
+    readings = typical_readings(model, gather(model, *data[:given]) if given else None).values
+    shown = np.array([row[2:] for row in tables.prototypes(model, readings).rows], float)
+    assert shown.shape == (6, 2)
+    assert (shown[:, 0] < shown[:, 1]).all()
+
+
+def test_a_class_that_the_data_lacks_keeps_a_reading(extremes):
+    model, x, y = extremes
+    readings = typical_readings(model, gather(model, x[y == 0], y[y == 0])).values
+    assert (readings[3:] == typical_readings(model).values[3:]).all()
+
+
+def test_a_typical_reading_is_the_median_of_the_rows_won_or_of_the_nearest():
+    form = Mapped(np.zeros(1), np.ones(1), np.array([[0.0], [100], [50], [1000]]))
+    trained = Trained(Recipe(), form, np.array([0, 0, 1, 2]), np.zeros((0, 3)))
+    own = [1, 2, 3, 5, 8, 13, 21, 24, 40]  # The prototype of class 1 wins the last.
+    other = [41, 42, 44, 48, 56, 60, 70]
+    values, labels = np.array([*own, *other], float)[:, None], np.repeat([0, 1], [9, 7])
+    medians = trained.typical(values, labels)[:, 0]
+    assert medians[:3].tolist() == [(5 + 8) / 2, (13 + 21) / 2, (44 + 56) / 2]
+    assert np.isnan(medians[3])
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_a_released_file_shows_readings_within_the_training_range(path):
+    model = load(path)
+    readings, columns = typical_readings(model).values, model.record.columns
+    assert readings.shape == model.record.places.shape
+    assert ((columns.low <= readings) & (readings <= columns.high)).all()
