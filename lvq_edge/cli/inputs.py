@@ -1,7 +1,6 @@
 """The rows of DATA as a model takes them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +15,6 @@ from lvq_edge.data.stream import read_batches
 from lvq_edge.errors import require
 from lvq_edge.fixed.feed import Fed, Feed
 from lvq_edge.model import Model
-
-_FLOAT32_STEPS = 1 << 24
 
 
 class Inputs(NamedTuple):
@@ -43,7 +40,7 @@ def batches_for(
     notes: list[str] = []
     windows = model.fixed.windows
     rates = RateCheck(reading.rate, windows.sample_rate, notes) if windows else None
-    batches = read_batches(
+    yield from read_batches(
         sources,
         model.features,
         reading,
@@ -53,10 +50,6 @@ def batches_for(
         notes=notes,
         rates=None if windows and windows.whole_rows else rates,
     )
-    # The device is given float32, except where the model's steps are too fine for one.
-    needs_exact = np.abs(model.fixed.channel_scaling.offsets).max() > _FLOAT32_STEPS
-    for batch in batches:
-        yield batch if needs_exact else replace(batch, values=batch.values.astype(np.float32))
     print_notes([] if quiet else notes)
 
 

@@ -57,5 +57,5 @@ def _cell(text: str) -> str:
 def _series(column: Names | np.ndarray) -> pl.Series:
     if isinstance(column, Names):
         cells = pl.Series([*(_cell(name) or None for name in column.names), None], dtype=pl.String)
-        return cells.gather(np.maximum(column.codes.astype(np.int64), -1))
+        return cells[np.where(column.codes < 0, len(column.names), column.codes).astype(np.uint32)]
     return pl.Series(column, nan_to_null=True)

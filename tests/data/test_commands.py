@@ -104,3 +104,10 @@ def test_numbers_in_the_names_of_files_make_classes(train):
         )
     train("Speed_2.csv", "Speed_3.csv")
     assert load().classes == ["Speed_2", "Speed_3"]
+
+
+def test_whole_numbers_past_float32_reach_the_model_exactly(cli, train):
+    rows = (f"{1_400_000_000 + 40 * (at % 2) + at * at % 7},{'ab'[at % 2]}\n" for at in range(60))
+    Path("log.csv").write_text("hertz,label\n" + "".join(rows))
+    train("log.csv")
+    assert labels(cli("predict", "log.csv")) == ["a", "b"] * 30
