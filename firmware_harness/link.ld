@@ -10,10 +10,10 @@ stack_top = ORIGIN(RAM) + LENGTH(RAM);
 
 SECTIONS
 {
-    .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) . = ALIGN(4); } > FLASH
+    .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) *(.got*) . = ALIGN(4); } > FLASH
     .data : { data_start = .; *(.data*) . = ALIGN(4); data_end = .; } > RAM AT > FLASH
     .bss (NOLOAD) : { bss_start = .; *(.bss*) *(COMMON) . = ALIGN(4); bss_end = .; } > RAM
-    /DISCARD/ : { *(.ARM.exidx*) *(.ARM.extab*) }
+    /DISCARD/ : { *(.ARM.exidx*) *(.ARM.extab*) *(.init_array*) *(.fini_array*) }
 }
 
 data_load = LOADADDR(.data);

@@ -62,7 +62,7 @@ static int passes(int32_t stage)
 
 static uint32_t most_cycles(void)
 {
-    const int16_t *x = lvq_cases[lvq_timed_case].inputs;
+    const int16_t *x = (const int16_t *)lvq_cases[lvq_timed_case].inputs;
     uint32_t most = 0U;
 
     lvq_board_start_clock();

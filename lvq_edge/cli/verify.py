@@ -1,5 +1,6 @@
 """`lvq-edge verify`"""
 
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +36,16 @@ TOOL_CHAIN = ("ziglang", "unicorn", "capstone", "elftools")
     help="Also run whole images as Cortex-M0, M4 and M55, built with GCC and with Clang.",
 )
 @click.option(
+    "--cc",
+    metavar="COMPILER",
+    help="Also check with your own GCC or Clang. A cross compiler's code runs emulated.",
+)
+@click.option(
+    "--cflags",
+    metavar="FLAGS",
+    help="The flags of your build, its core among them.  [without --cc: for arm-none-eabi-gcc]",
+)
+@click.option(
     "--harness",
     metavar="DIR",
     type=click.Path(file_okay=False, path_type=Path),
@@ -47,6 +58,8 @@ def verify(
     header_file: Path,
     target: str | None,
     qemu: bool,
+    cc: str | None,
+    cflags: str | None,
     harness: Path | None,
 ) -> None:
     """Check that a header gives the model's exact bits, and measure it.
@@ -58,28 +71,52 @@ def verify(
         "cannot verify without the tool chain: pip install 'lvq-edge[verify]'",
     )
     from lvq_edge.cli.inputs import read_inputs
+    from lvq_edge.export.budget import binding_limits, overrides_in
     from lvq_edge.model import load
-    from lvq_edge.verify import check, cores
+    from lvq_edge.verify import check, compilers, cores
     from lvq_edge.verify.firmware import write_harness
     from lvq_edge.verify.header import read_header
+    from lvq_edge.verify.host import Host
     from lvq_edge.verify.probe import Probe
+    from lvq_edge.verify.user_machine import user_machines
 
     model = load(model_file)
     probe = Probe(model.fixed, read_header(header_file, model.fixed))
     target = target or probe.header.target
-    machines = check.machines_for(target, qemu)
+    target_cores = cores.CORES_OF_TARGET[target]
+    own = []
+    if cc is not None or cflags is not None:
+        compiler = compilers.user_compiler(compilers.GCC if cc is None else cc, cflags or "")
+        own = user_machines(compiler, target_cores)
+    host = next((machine for machine in own if isinstance(machine, Host)), Host())
+    own_cores = [machine for machine in own if not isinstance(machine, Host)]
+    machines = [*check.machines_for(target, qemu), *own_cores]
 
     batches = read_inputs(model, sources, reading, need_labels=False) if sources else ()
-    on_host, rows = check.check_on_host(model.fixed, probe, (inputs.fed for inputs in batches))
+    on_host, rows = check.check_on_host(model.fixed, probe, (one.fed for one in batches), host)
     unit = "window" if model.fixed.windows else "row"
     click.echo(_agreement_line(on_host, on_host.data_rows, unit))
     for agreement in check.check_on_all(machines, probe, rows):
         click.echo(_agreement_line(agreement, on_host.data_rows, unit))
+    ran = {machine.title: check.kernel_of(machine, probe.header) for machine in [host, *machines]}
+    click.echo(_kernel_lines(probe.header.kernels, ran))
 
-    target_cores = cores.CORES_OF_TARGET[target]
+    limits = binding_limits(model.record, target, *overrides_in(probe.header.text))
+    has_budget = bool(limits.flash or limits.cycles)
+    binding_cores = cores.CORES_OF_TARGET[limits.target] if has_budget else ()
+    measure = partial(check.footprint, model.fixed, probe, rows)
+    measured = {core: measure(core) for core in dict.fromkeys([*target_cores, *binding_cores])}
     click.echo(f"\nMeasured for {probe.header.prefix}_{probe.hot_path} at -O2:")
-    for core in target_cores:
-        click.echo(_footprint_line(check.footprint(model.fixed, probe, rows, core)))
+    click.echo("\n".join(map(_footprint_line, measured.values())))
+    if own_cores:
+        click.echo("With your compiler and flags, to which no budget applies:")
+        click.echo("\n".join(_footprint_line(measure(one.core, one.compiler)) for one in own_cores))
+    click.echo("Cycles are an estimate: Arm's instruction timings, at zero wait states.")
+    if has_budget:
+        check.check_budget(model.fixed, limits, map(measured.__getitem__, binding_cores))
+        amounts = {"B of flash": limits.flash, "cycles": limits.cycles}
+        budget = " and ".join(f"{amount} {unit}" for unit, amount in amounts.items() if amount)
+        click.echo(f"Within the budget of {budget} on {limits.target}.")
     click.echo(f"\nVerified: {header_file} equals {model_file} bit for bit.")
     if harness:
         write_harness(harness, probe, rows, target_cores[0])
@@ -94,11 +131,21 @@ def _agreement_line(agreement: "Agreement", all_rows: int, unit: str) -> str:
     return f"Same bits on {agreement.title}: {rows}, {agreement.values:,} values"
 
 
+def _kernel_lines(held: list[str], ran: dict[str, str | None]) -> str:
+    """`ran` has the kernel of each machine by its title, or None for the portable C."""
+    lines = ["\nKernels:"]
+    for kernel in [*held, None]:
+        titles = [title for title, own in ran.items() if own == kernel]
+        state = f"ran on {', '.join(titles)}" if titles else "not checked; --qemu runs it"
+        lines.append(f"  {kernel or 'portable C'}: {state}")
+    return "\n".join(lines)
+
+
 def _footprint_line(footprint: "Footprint") -> str:
-    from lvq_edge.verify.compilers import GCC
+    from lvq_edge.verify.compilers import CLANG, GCC
 
     line = f"  {footprint.core.title} ({footprint.compiler}): flash {footprint.flash} B"
     if footprint.cycles is None:
         return f"{line}; RAM and cycles cannot be measured for this core"
     line += f", RAM {footprint.ram} B, {footprint.cycles} cycles (most of {footprint.rows} calls)"
-    return line if footprint.compiler == GCC else f"{line}; budgets are for {GCC}, not on PATH"
+    return line if footprint.compiler != CLANG else f"{line}; budgets are for {GCC}, not on PATH"

@@ -10,6 +10,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lvq_edge.errors import require
+from lvq_edge.export.budget import Limits
+from lvq_edge.export.footprint import estimate
 from lvq_edge.files import scratch_folder
 from lvq_edge.fixed.feed import Fed
 from lvq_edge.fixed.model import FixedModel
@@ -17,12 +19,13 @@ from lvq_edge.verify import compilers, cores, meter
 from lvq_edge.verify.edges import edge_rows
 from lvq_edge.verify.emulated import Emulated
 from lvq_edge.verify.firmware import QEMU, Qemu
+from lvq_edge.verify.header import Header
 from lvq_edge.verify.host import Host
 from lvq_edge.verify.probe import Machine, Mismatch, Probe, compare, write_sources
 from lvq_edge.verify.stage import Rows, evenly, nearest_int32
 from lvq_edge.verify.streaming import METERED_PUSH, pushed
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS, SAMPLE_BYTES = 200, 32 << 20
 METERED_ROWS, METERED_WORK = 48, 200_000  # the meter is slow: it sees every branch
 HOST_ROWS, HOST_WORK = 4096, 50_000_000  # in one block
 
@@ -40,7 +43,7 @@ class Footprint(NamedTuple):
     """Of the probe's hot path. Cycles are the most that any of `rows` rows took."""
 
     core: cores.Core
-    compiler: str
+    compiler: compilers.Compiler
     flash: int
     ram: int | None = None
     cycles: int | None = None
@@ -64,12 +67,13 @@ def machines_for(target: str, qemu: bool) -> list[Machine]:
 
 
 def check_on_host(
-    model: FixedModel, probe: Probe, batches: Iterable[Fed]
+    model: FixedModel, probe: Probe, batches: Iterable[Fed], host: Host | None = None
 ) -> tuple[Agreement, Rows]:
     """Compare every row or window. Also gives a sample of them, followed by the edge rows."""
-    host, edges, rng = Host(), edge_rows(model), np.random.default_rng(0)
+    host, edges, rng = host or Host(), edge_rows(model), np.random.default_rng(0)
     sample, lots, seen = edges.pick(slice(0)), np.empty(0), 0
     block_rows = int(np.clip(HOST_WORK // probe.work_of("samples"), 1, HOST_ROWS))
+    sample_rows = int(np.clip(SAMPLE_BYTES // (2 * probe.widths["samples"] or 1), 1, SAMPLE_ROWS))
     # BLAS threads gain nothing on small blocks, and they spin while the worker needs the core.
     with host.start(probe) as run, threadpool_limits(1):
         values = 0
@@ -83,9 +87,12 @@ def check_on_host(
                 values += compare(host.title, run, probe.cases(rows, only=Rows._fields))
                 seen += len(rows.raw)
                 lots = np.concatenate([lots, rng.random(len(rows.raw))])
-                drawn = np.sort(np.argsort(lots)[:SAMPLE_ROWS])
+                drawn = np.sort(np.argsort(lots)[:sample_rows])
                 sample, lots = sample.then(rows).pick(drawn), lots[drawn]
-        values += compare(host.title, run, probe.cases(edges))
+        for start in range(0, len(edges.x), block_rows):
+            rows = edges.pick(slice(start, start + block_rows))
+            values += compare(host.title, run, probe.cases(rows, only=Rows._fields))
+        values += compare(host.title, run, probe.cases(edges, only=[None]))
     return Agreement(host.title, seen, len(edges.raw), values), sample.then(edges)
 
 
@@ -103,13 +110,33 @@ def check_on_all(machines: Sequence[Machine], probe: Probe, rows: Rows) -> Itera
         yield from pool.map(partial(check_on, probe=probe, rows=rows), machines)
 
 
-def footprint(model: FixedModel, probe: Probe, rows: Rows, core: cores.Core) -> Footprint:
-    compiler, prefix = compilers.best_compiler(core), probe.header.prefix
+def kernel_of(machine: Machine, header: Header) -> str | None:
+    """The tuned kernel that the machine's compiler chooses; None where it takes the portable C."""
+    if not header.kernels:
+        return None
+    with scratch_folder() as folder:
+        write_sources(Path(folder), header.files)
+        code = Path(folder, list(header.files)[-1])
+        source = Path(folder, "lvq_macros.c")
+        source.write_text(f'#include "{code.name}"\n')
+        macros = compilers.macros_of(machine.command, source, f"cannot preprocess {code.name}")
+    return macros.get(f"{header.prefix.upper()}_KERNEL", "").strip('" ') or None
+
+
+def footprint(
+    model: FixedModel,
+    probe: Probe,
+    rows: Rows,
+    core: cores.Core,
+    compiler: compilers.Compiler | None = None,
+) -> Footprint:
+    compiler, prefix = compiler or compilers.best_compiler(core), probe.header.prefix
     work = probe.work_of("samples" if model.windows else "x")
     chosen = rows.pick(evenly(len(rows.x), int(np.clip(METERED_WORK // work, 2, METERED_ROWS))))
     x, call, expected = chosen.x, f"{prefix}_predict(x)", model.predict(chosen.x)
     if model.windows:
-        x, call = chosen.samples.reshape(-1, len(model.channels)), METERED_PUSH.format(p=prefix)
+        x = chosen.column("samples").reshape(-1, len(model.channels))
+        call = METERED_PUSH.format(p=prefix)
         expected = pushed(model, model.windows, x)
     with scratch_folder() as folder:
         sources = write_sources(Path(folder), probe.header.files)
@@ -125,3 +152,17 @@ def footprint(model: FixedModel, probe: Probe, rows: Rows, core: cores.Core) -> 
         )
     cycles = int(measured.cycles.max())
     return Footprint(core, compiler, measured.flash, measured.ram, cycles, len(x))
+
+
+def check_budget(model: FixedModel, limits: Limits, measured: Iterable[Footprint]) -> None:
+    """Refuse a header that is over a limit on one of the cores of `limits.target`.
+
+    The estimate stands in for what the meter cannot count, and for what it counted with another
+    compiler than the one that budgets are defined for.
+    """
+    estimated = estimate(model, limits.target)
+    for one in measured:
+        if one.compiler == compilers.CLANG and one.core.gcc_flags:
+            limits.check(estimated.flash, estimated.cycles)
+        else:
+            limits.check(one.flash, estimated.cycles if one.cycles is None else one.cycles)

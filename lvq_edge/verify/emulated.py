@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from lvq_edge.files import scratch_folder
-from lvq_edge.verify.compilers import Arguments
+from lvq_edge.verify.compilers import Arguments, Compiler, command_for
 from lvq_edge.verify.cores import Core
 from lvq_edge.verify.emulator import OUTPUT, REGION, Emulator, link_alone
 from lvq_edge.verify.probe import Case, Probe, Run, harness_files, write_sources
@@ -18,13 +18,17 @@ from lvq_edge.verify.probe import Case, Probe, Run, harness_files, write_sources
 @dataclass(frozen=True)
 class Emulated:
     core: Core
-    compiler: str
+    compiler: Compiler
     flags: Sequence[str] = ()
     room = REGION
 
     @property
     def title(self) -> str:
-        return f"{self.core.title} ({' '.join([self.compiler, *self.flags])})"
+        return f"{self.core.title} ({' '.join([str(self.compiler), *self.flags])})"
+
+    @property
+    def command(self) -> list[str]:
+        return [*command_for(self.core, self.compiler), *self.flags]
 
     @contextmanager
     def start(self, probe: Probe) -> Iterator[Run]:

@@ -11,7 +11,7 @@ from unicorn import arm_const, riscv_const
 
 from lvq_edge.files import scratch_folder
 from lvq_edge.verify import faults
-from lvq_edge.verify.compilers import Arguments, build_for_core
+from lvq_edge.verify.compilers import Arguments, Compiler, build_for_core
 from lvq_edge.verify.cores import Core
 
 # Each region ends at unmapped memory, so that a read or write past its end faults.
@@ -22,7 +22,7 @@ LINKER_SCRIPT = f"""
 SECTIONS {{
   . = {FLASH}; .text : {{ *(.text*) *(.rodata*) *(.srodata*) }}
   . = {RAM}; .data : {{ *(.data*) *(.sdata*) }} .bss : {{ *(.bss*) *(.sbss*) *(COMMON) }}
-  /DISCARD/ : {{ *(.ARM.exidx*) *(.ARM.extab*) *(.eh_frame*) }}
+  /DISCARD/ : {{ *(.ARM.exidx*) *(.ARM.extab*) *(.eh_frame*) *(.init_array*) *(.fini_array*) }}
 }}"""
 # The stack pointer, the return address, then the arguments; the first of those takes the result.
 ARM_REGISTERS = "SP", "LR", "R0", "R1", "R2", "R3"
@@ -41,7 +41,7 @@ class Image(NamedTuple):
         return sum(map(len, self.contents.values()))
 
 
-def link_alone(core: Core, compiler: str, arguments: Arguments, entry: str) -> Image:
+def link_alone(core: Core, compiler: Compiler, arguments: Arguments, entry: str) -> Image:
     with scratch_folder() as folder:
         script, image = Path(folder, "link.ld"), Path(folder, "image.elf")
         script.write_text(LINKER_SCRIPT)

@@ -14,7 +14,13 @@ import numpy as np
 from lvq_edge.export.folder import write_folder
 from lvq_edge.files import scratch_folder
 from lvq_edge.verify import faults
-from lvq_edge.verify.compilers import Arguments, build_for_core, require_program
+from lvq_edge.verify.compilers import (
+    Arguments,
+    Compiler,
+    build_for_core,
+    command_for,
+    require_program,
+)
 from lvq_edge.verify.cores import M0, Core
 from lvq_edge.verify.probe import Case, Probe, Run, harness_files, render, write_sources
 from lvq_edge.verify.stage import Rows
@@ -53,13 +59,17 @@ def words(values: np.ndarray) -> list[str]:
 @dataclass(frozen=True)
 class Qemu:
     core: Core
-    compiler: str
+    compiler: Compiler
     flags: Sequence[str] = ()
     room = QEMU_ROOM
 
     @property
     def title(self) -> str:
-        return f"{self.core.title} under QEMU ({' '.join([self.compiler, *self.flags])})"
+        return f"{self.core.title} under QEMU ({' '.join([str(self.compiler), *self.flags])})"
+
+    @property
+    def command(self) -> list[str]:
+        return [*command_for(self.core, self.compiler), *self.flags]
 
     @contextmanager
     def start(self, probe: Probe) -> Iterator[Run]:

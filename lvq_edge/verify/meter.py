@@ -5,6 +5,8 @@ counts are exact. Cycles follow the instruction timings in Arm's technical refer
 zero wait states; a real board differs.
 """
 
+from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +15,18 @@ import numpy as np
 import unicorn
 
 from lvq_edge.files import scratch_folder
-from lvq_edge.verify.compilers import GCC, Arguments
+from lvq_edge.verify.compilers import GCC, Arguments, Compiler
 from lvq_edge.verify.cores import Core
 from lvq_edge.verify.emulator import FLASH, RETURN, STACK_TOP, Emulator, Image, link_alone
 
 STACK_WATCHED, PAINT = 0x4_0000, b"\xa5"
 TAKEN_BRANCH = {"m0plus": 1, "m4": 2}
-GLUE = "int32_t lvq_measured(const int16_t x[]) {{ return {call}; }}\n"
+GLUE = """\
+#ifdef __cplusplus
+extern "C"
+#endif
+int32_t lvq_measured(const int16_t x[]) {{ return {call}; }}
+"""
 
 
 class Measurement(NamedTuple):
@@ -32,7 +39,7 @@ class Measurement(NamedTuple):
     ram: int
 
 
-def link(header: Path, core: Core, compiler: str, flags: Arguments, call: str) -> Image:
+def link(header: Path, core: Core, compiler: Compiler, flags: Arguments, call: str) -> Image:
     with scratch_folder() as folder:
         glue = Path(folder, "glue.c")
         glue.write_text(GLUE.format(call=call))
@@ -43,16 +50,23 @@ def measure(
     header: Path,
     x: np.ndarray,
     core: Core,
-    compiler: str = GCC,
+    compiler: Compiler = GCC,
     flags: Arguments = (),
     call: str = "model_predict(x)",
+    offsets: Sequence[int] = (2, 0),
 ) -> Measurement:
-    """Evaluate the C expression `call` for each int16 row of `x`. `flags` follow -O2."""
+    """Evaluate the C expression `call` for each int16 row of `x`. `flags` follow -O2.
+
+    The rows take turns at these `offsets` from a multiple of 4. An offset of 2 is the worst case.
+    """
     image = link(header, core, compiler, flags, call)
     emulator = Emulator(core, image)
     emulator.cpu.mem_write(STACK_TOP - STACK_WATCHED, PAINT * STACK_WATCHED)
     clock = Clock(emulator.cpu, str(core.timing))
-    results = [(emulator.call(emulator.place_input(row.tobytes())), *clock.lap()) for row in x]
+    results = []
+    for row, offset in zip(x, cycle(offsets)):
+        padding = bytes((row.nbytes + offset) % 4)
+        results.append((emulator.call(emulator.place_input(row.tobytes() + padding)), *clock.lap()))
     stack = bytes(emulator.cpu.mem_read(STACK_TOP - STACK_WATCHED, STACK_WATCHED)).lstrip(PAINT)
     answers, instructions, cycles = np.array(results).T
     return Measurement(answers, instructions, cycles, image.flash, image.static_ram + len(stack))
@@ -62,26 +76,27 @@ class Clock:
     """Adds up the cost of the straight runs of code that a core executes."""
 
     def __init__(self, cpu: unicorn.Uc, timing: str) -> None:
-        self._cpu, self._timing = cpu, timing
-        self._trace: list[tuple[int, int]] = []
+        self._timing = timing
         self._costs: dict[tuple[int, int], tuple[int, int]] = {}
-        record = self._trace.append
-        cpu.hook_add(
-            unicorn.UC_HOOK_BLOCK,
-            lambda _cpu, address, size, _data: record((address, size)),
-            begin=FLASH,
-            end=RETURN - 1,
-        )
+        self._instructions = self._cycles = self._next = 0
+        cpu.hook_add(unicorn.UC_HOOK_BLOCK, self._count, begin=FLASH, end=RETURN - 1)
+
+    def _count(self, cpu: unicorn.Uc, address: int, size: int, _data: object) -> None:
+        if (address, size) not in self._costs:
+            self._costs[address, size] = block_cost(
+                bytes(cpu.mem_read(address, size)), self._timing
+            )
+        instructions, cycles = self._costs[address, size]
+        # The branch into a call's first block stands for the one that returns from its last.
+        self._cycles += cycles + (address != self._next) * TAKEN_BRANCH[self._timing]
+        self._instructions += instructions
+        self._next = address + size
 
     def lap(self) -> tuple[int, int]:
         """Instructions and cycles since the last lap."""
-        for block in set(self._trace) - self._costs.keys():
-            self._costs[block] = block_cost(bytes(self._cpu.mem_read(*block)), self._timing)
-        instructions, cycles = np.array([self._costs[block] for block in self._trace]).sum(axis=0)
-        starts, sizes = np.array(self._trace).T
-        branches = 1 + np.count_nonzero(starts[1:] != (starts + sizes)[:-1])
-        self._trace.clear()
-        return instructions, cycles + branches * TAKEN_BRANCH[self._timing]
+        counts = self._instructions, self._cycles
+        self._instructions = self._cycles = self._next = 0
+        return counts
 
 
 def block_cost(code: bytes, timing: str) -> tuple[int, int]:

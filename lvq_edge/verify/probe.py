@@ -14,6 +14,7 @@ from lvq_edge.errors import LvqError
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.verify.faults import Fault
 from lvq_edge.verify.header import Header
+from lvq_edge.verify.interface import compiled_constants
 from lvq_edge.verify.stage import Rows, Stage, evenly
 from lvq_edge.verify.stages import stages_of
 
@@ -44,7 +45,8 @@ class Case(NamedTuple):
 
 class Probe:
     def __init__(self, model: FixedModel, header: Header) -> None:
-        self.header, self.stages = header, stages_of(model)
+        self.header = header
+        self.stages = [*stages_of(model), *compiled_constants(header.interface)]
         self._self_test_rows = 2 * len(model.classes)
         self.hot_path = "stream_push" if model.windows else "predict"
         channels, windows = len(model.channels), model.windows
@@ -60,6 +62,11 @@ class Probe:
         if takes is None:
             return self.work * self._self_test_rows + self._push_work
         return 2 * self.work + self._push_work if takes == "samples" else self.work
+
+    def row_size(self, stage: Stage) -> int:
+        """Bytes of the inputs and outputs of one row."""
+        value_size = 2 if C_TYPES[stage.takes] == "int16_t" else 4
+        return value_size * self.widths[stage.takes] + 4 * len(stage.outputs)
 
     def files(self) -> dict[str, bytes]:
         source = render("lvq_probe.c.j2", probe=self, c_types=C_TYPES)
@@ -80,21 +87,20 @@ class Probe:
 
         `only` picks the stages by what they take.
         """
-        given = [(at, s, s.inputs(rows)) for at, s in enumerate(self.stages) if s.takes in only]
+        given = [(place, stage) for place, stage in enumerate(self.stages) if stage.takes in only]
         # The smallest stages go first, and leave the room that they do not need to the rest.
-        given.sort(key=lambda entry: entry[2].nbytes + 4 * len(entry[1].outputs) * len(entry[2]))
+        given.sort(key=lambda entry: (entry[1].takes is not None, self.row_size(entry[1])))
         cases: list[Case] = []
         taken = 0
-        for place, stage, inputs in given:
-            row_work = self.work_of(stage.takes)
-            numbers = np.zeros(len(inputs), int) if stage.takes is None else rows.numbers
+        for place, stage in given:
+            row_work, row_size, kept = self.work_of(stage.takes), self.row_size(stage), rows
             if room:
-                row_size = inputs[0].nbytes + 4 * len(stage.outputs)
                 share = (room - taken) // (len(given) - len(cases))
                 most = min(share // row_size, WORK_ON_A_CORE // row_work)
-                kept = evenly(len(inputs), max(most, 1))
-                inputs, numbers = inputs[kept], numbers[kept]
-                taken += row_size * len(inputs)
+                kept = rows.pick(evenly(len(rows.x), max(most, 1)))
+            inputs = stage.inputs(kept)
+            numbers = np.zeros(len(inputs), int) if stage.takes is None else kept.numbers
+            taken += row_size * len(inputs)
             work = row_work * len(inputs)
             cases.append(Case(place, stage, inputs, stage.expected(inputs), numbers, work))
         return sorted(cases, key=lambda case: case.place)
@@ -112,6 +118,10 @@ class Machine(Protocol):
     @property
     def room(self) -> int | None:
         """Bytes for inputs and outputs, where they are limited."""
+
+    @property
+    def command(self) -> Sequence[str]:
+        """The compiler and the flags that build the probe."""
 
     def start(self, probe: Probe) -> AbstractContextManager[Run]: ...
 

@@ -17,7 +17,7 @@ class Rows(NamedTuple):
     raw: np.ndarray  # float32
     whole: np.ndarray  # int32
     x: np.ndarray  # int16
-    samples: np.ndarray  # int16: the hop before a window, and the window; empty for a table
+    samples: np.ndarray  # see `deferred`: the hop before a window and the window; none for a table
     numbers: np.ndarray  # of the rows in the user's data, from 1; 0 for an edge row
 
     @classmethod
@@ -30,16 +30,31 @@ class Rows(NamedTuple):
         cls, model: FixedModel, fed: Fed, block: slice = slice(None), first: int = 1
     ) -> "Rows":
         raw, x, windows = fed.raw[fed.rows[block]], fed.x[block], model.windows
-        reach = np.arange(-windows.hop, windows.length) if windows else np.arange(0)
-        samples = fed.samples.take(fed.starts[block, None] + reach, axis=0, mode="clip")
-        samples = samples.reshape(len(x), len(reach) * raw.shape[1])
+        samples = np.zeros((len(x), 0), np.int16)
+        if windows:
+            reach = np.arange(-windows.hop, windows.length)
+            taken = (fed.samples.take(at + reach, axis=0, mode="clip") for at in fed.starts[block])
+            samples = deferred([stretch.ravel for stretch in taken])
         return cls(raw, nearest_int32(raw), x, samples, first + np.arange(len(x)))
+
+    def column(self, name: str) -> np.ndarray:
+        """As a matrix that C can read."""
+        values = getattr(self, name)
+        if values.dtype == object:
+            return np.array([make() for make in values], np.int16)
+        return np.ascontiguousarray(values)
 
     def pick(self, chosen: np.ndarray | slice) -> "Rows":
         return Rows(*(column[chosen] for column in self))
 
     def then(self, others: "Rows") -> "Rows":
         return Rows(*map(np.concatenate, zip(self, others, strict=True)))
+
+
+def deferred(makers: Sequence[Callable[[], np.ndarray]]) -> np.ndarray:
+    """A column of functions that each give an int16 row. A row of samples can take 8 MB, so the
+    edge rows are made only when a machine is about to run them."""
+    return np.array(makers, object)
 
 
 def evenly(total: int, count: int) -> np.ndarray:
@@ -69,7 +84,7 @@ class Stage(NamedTuple):
     def inputs(self, rows: Rows) -> np.ndarray:
         if self.takes is None:
             return np.zeros((1, 1), np.int16)
-        return np.ascontiguousarray(getattr(rows, self.takes))
+        return rows.column(self.takes)
 
     def expected(self, inputs: np.ndarray) -> np.ndarray:
         return np.reshape(self.expect(inputs), (len(inputs), len(self.outputs)))

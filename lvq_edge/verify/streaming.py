@@ -1,12 +1,13 @@
 """Comparing the window stage, one sample at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from lvq_edge.fixed.model import INVALID, PENDING, FixedModel
 from lvq_edge.fixed.windows import MISSING, Windows
-from lvq_edge.verify.stage import Stage
+from lvq_edge.verify.stage import Stage, deferred
 
 INT16 = np.iinfo(np.int16)
 PUSH = "model_stream_push"
@@ -85,16 +86,30 @@ def pushed(model: FixedModel, windows: Windows, samples: np.ndarray) -> np.ndarr
 def edge_stretches(windows: Windows, count: int, rng: np.random.Generator) -> np.ndarray:
     """Signals that drive each sum to its bound, then noise of every size and level."""
     shape = windows.length + windows.hop, len(windows.channels)
-    time, channel = np.indices(shape)
-    highs = [time < 0, time >= 0, time == windows.length - 1, time != windows.hop]
-    for octave in range(windows.length.bit_length() - 1):
-        highs += [(time >> octave) % 2 == 0, ((time >> octave) + channel) % 2 == 0]
+    time, channel = np.indices(shape, np.int32, sparse=True)
+
+    def square(is_high: np.ndarray) -> np.ndarray:
+        return np.where(is_high, np.int16(INT16.max), np.int16(INT16.min))
+
+    def wave(octave: int, phase: np.ndarray | int) -> np.ndarray:
+        return square(((time >> octave) + phase) % 2 == 0)
+
+    def noise(seed: int) -> np.ndarray:
+        own = np.random.default_rng(seed)
+        size = 1 << own.integers(0, 16, shape[1])
+        level = own.integers(INT16.min + size, INT16.max - size + 2) >> own.integers(0, 16)
+        return level + own.integers(-size, size, shape)
+
+    def finished(signal: Callable[[], np.ndarray]) -> np.ndarray:
+        samples = np.broadcast_to(signal(), shape).astype(np.int16, order="C").ravel()
+        samples[samples == MISSING] = INT16.min  # as model_quantize has it
+        return samples
+
     ramp = np.interp(time, [0, shape[0]], [INT16.min, INT16.max])
-    stretches = [ramp, -ramp - 1, *(np.where(high, INT16.max, INT16.min) for high in highs)]
-    while len(stretches) < count:
-        size = 1 << rng.integers(0, 16, shape[1])
-        level = rng.integers(INT16.min + size, INT16.max - size + 2) >> rng.integers(0, 16)
-        stretches.append(level + rng.integers(-size, size, shape))
-    samples = np.array(stretches[:count], np.int16).reshape(count, -1)
-    samples[samples == MISSING] = INT16.min  # as model_quantize has it
-    return samples
+    highs = [time < 0, time >= 0, time == windows.length - 1, time != windows.hop]
+    signals: list[Callable[[], np.ndarray]] = [lambda: ramp, lambda: -ramp - 1]
+    signals += [partial(square, high) for high in highs]
+    for octave in range(windows.length.bit_length() - 1):
+        signals += [partial(wave, octave, 0), partial(wave, octave, channel)]
+    signals += [partial(noise, seed) for seed in rng.integers(1 << 32, size=count)]
+    return deferred([partial(finished, signal) for signal in signals[:count]])

@@ -67,7 +67,7 @@ def test_a_crash_is_reported(machine, message):
 def test_an_endless_loop_is_reported(machine, monkeypatch):
     monkeypatch.setattr(faults, "PATIENCE", 1.5)
     with pytest.raises(Mismatch, match=r"did not return within [12]\.5 s"):
-        check_with("model_quantize(r, x)", "for (;;) {}", machine)
+        check_with("model_quantize_i32(r, x)", "for (;;) {}", machine)
 
 
 def test_undefined_behaviour_is_caught():
