@@ -67,6 +67,10 @@ def _block(model: FixedModel, shape: Shape) -> Block:
     notes = [f"{k}: {model.classes[c]}" for k, c in enumerate(model.labels)]
     if shape.is_narrow:
         tables.append(prototype_table(shape, form.prototypes, model.labels, notes))
+    elif shape.is_padded:
+        rows = np.column_stack([form.prototypes, model.labels])
+        purpose = "One a line; the last entry is its class."
+        tables.append(Table("prototypes", "int16", rows, purpose, notes))
     else:
         tables.append(Table("prototypes", "int16", form.prototypes, "One a line.", notes))
     if shape.class_at is None:

@@ -30,7 +30,8 @@ def code(model: FixedModel) -> FormCode:
         "index_type": f"{index_kind(form.size)}_t",
     }
     blocks = [_block(model, loops.prototype_notes(model)), *_owners(form)]
-    return FormCode("forms/local.c.j2", blocks, context, routines(shape))
+    is_tuned = not model.rules or _gives_keys(model)
+    return FormCode("forms/local.c.j2", blocks, context, routines(shape) if is_tuned else {})
 
 
 def footprint(model: FixedModel, target: str) -> Footprint:

@@ -47,7 +47,7 @@ def seen_as_is(prototypes, layout, shortlist=None, bits=8):
     ("compiler", "core", "flags", "kernel"),
     [
         *((by, core, [], kernel) for by in (GCC, CLANG) for core, kernel in CHOSEN.items()),
-        (GCC, M4, ["-mno-unaligned-access"], "thumb"),
+        (GCC, M4, ["-mno-unaligned-access"], "dsp"),
         (GCC, M4, ["-DMODEL_PORTABLE"], "C"),
     ],
 )
@@ -60,7 +60,8 @@ def test_the_compilers_macros_choose_the_kernel(tmp_path, compiler, core, flags,
     assert f"{kernel}\0".encode() in image.contents[FLASH]
     # The linker drops a kernel that model_predict does not call. Zig strips the symbols.
     if symbols:
-        assert bool(symbols.get_symbol_by_name("model_kernel")) == (kernel != "C")
+        names = [symbol.name for symbol in symbols.iter_symbols()]
+        assert any(name.startswith(f"model_kernel_{kernel}_") for name in names) == (kernel != "C")
 
 
 @pytest.mark.parametrize(("layout", "core", "most"), [("dsp", M4, 1.6), ("thumb", M0PLUS, 5)])
@@ -138,7 +139,6 @@ def test_the_callers_registers_survive(tmp_path, core, rank):
 
 
 def test_clang_assembles_many_shapes(tmp_path):
-    """It takes each `__asm__` statement alone, where GCC's assembler sees them all as one."""
     require("clang")
     models = [
         random_model(5 + rank, rank, 9, 3, layout=name)

@@ -17,7 +17,7 @@ ADVISORY = re.findall(
     """1.2 2.3 2.4 2.5 2.6 2.7 4.2 5.9 8.7 8.9 8.11 8.13 10.5 11.4 11.5 12.1 12.3 12.4 13.3 13.4
     15.1 15.4 15.5 17.8 18.4 18.5 19.2 20.1 20.5 20.10 21.12""",
 )
-ARM = "__GNUC__ __arm__ __thumb__ __ARMEL__ __ARM_ARCH_PROFILE=77"
+ARM = "__GNUC__=12 __ELF__ __arm__ __thumb__ __ARMEL__ __ARM_ARCH_PROFILE=77"
 DSP = f"{ARM} __thumb2__ __ARM_ARCH_ISA_THUMB=2 __ARM_FEATURE_UNALIGNED __ARM_FEATURE_DSP"
 DSP += " __ARM_FEATURE_SIMD32 __ARM_FEATURE_SAT"
 COMPILERS = {

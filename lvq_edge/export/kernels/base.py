@@ -1,5 +1,6 @@
 """What the kernels of all instruction sets share: a projection in passes, then one scan."""
 
+import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,7 +12,6 @@ from lvq_edge.export.parts import Footprint
 
 X, TABLE = "r0", "r1"  # the arguments; TABLE then walks through the tables
 CALLEE_SAVED = REGISTERS[4:12]
-LINES_A_STRING = 70
 PAGE = 1024  # the meter cannot pair two loads across a border of this many bytes
 
 
@@ -22,14 +22,10 @@ class Routine(NamedTuple):
     cost: Footprint
 
     @property
-    def statements(self) -> list[list[Line]]:
-        """The lines in runs that fit a C99 string. No run begins inside an IT or VPT block."""
-        runs: list[list[Line]] = [[]]
-        for line in self.lines:
-            if len(runs[-1]) >= LINES_A_STRING and line.text.startswith(("ld", "vpst")):
-                runs.append([])
-            runs[-1].append(line)
-        return runs
+    def digest(self) -> str:
+        """Part of the symbol, because the linker keeps only one routine of each name."""
+        text = "\n".join(line.text for line in self.lines)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 class Kernel(ABC):
@@ -245,8 +241,12 @@ class Kernel(ABC):
             asm(f"mov r0, {best}")
         else:
             self.keep_low_bits(place, best, shape.index_bits, "the winner's place")
-            if shape.class_at is None:
-                self.class_of("r0", place, spare)
-            else:
-                self.skip_rows(place, spare)
-                self.class_in_row("r0")
+            self.class_of_place(place, spare)
+
+    def class_of_place(self, place: str, spare: str) -> None:
+        """Put the class in r0, while TABLE points at the first row that was scored."""
+        if self.shape.class_at is None:
+            self.class_of("r0", place, spare)
+        else:
+            self.skip_rows(place, spare)
+            self.class_in_row("r0")

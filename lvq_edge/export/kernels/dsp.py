@@ -1,5 +1,7 @@
 """The kernel for the DSP extension (Cortex-M4, M7, M33): SMLAD does two products at once."""
 
+from typing import ClassVar, Literal
+
 from lvq_edge.export.kernels.base import TABLE, Kernel, X
 from lvq_edge.export.kernels.listing import braces, in_order
 from lvq_edge.export.kernels.shape import CLASS_BITS, MIRROR, Shape
@@ -8,9 +10,14 @@ from lvq_edge.export.kernels.shape import CLASS_BITS, MIRROR, Shape
 BY_PRICE = ["r0", "r2", "r3", "r4", "r5", "r12", "lr", "r6", "r7", "r8", "r9", "r10", "r11"]
 MOST_PAIRS_HELD = 8
 
+# How inputs are read: two as one word, two as halfwords, or the last of an odd number.
+Load = Literal["word", "halves", "last"]
+
 
 class Dsp(Kernel):
     """z is held as pairs of int16; pair i, of axes 2 i and 2 i + 1, has the name i."""
+
+    CYCLES_FOR_HALVES: ClassVar[int] = 2  # more than for a word, for each pair of inputs
 
     @staticmethod
     def serves(shape: Shape) -> bool:
@@ -79,33 +86,52 @@ class Dsp(Kernel):
         copies = 4 if self.is_affine else 1
         turns = pairs // copies if pairs >= 2 * copies else 0
         counter, free = (free[0], free[1:]) if turns else ("", free)
-        inputs, unpacked, *words = free[: 2 + len(sums) // 2]
+        inputs, lines = free[0], len(sums) // 2
 
-        def step(load: str) -> None:
-            asm(load)
-            self.weigh(sums[:rows], inputs, unpacked, words)
+        def weigh_pairs(load: Load) -> None:
+            if turns:
+                with asm.loop(turns):
+                    for _ in range(copies):
+                        self.weigh(sums[:rows], free, load)
+                    asm(f"subs {counter}, #1")
+            for _ in range(pairs - turns * copies):
+                self.weigh(sums[:rows], free, load)
 
         if turns:
             asm.set(counter, turns)
-            with asm.loop(turns):
-                for _ in range(copies):
-                    step(f"ldr {inputs}, [{X}], #4")
-                asm(f"subs {counter}, #1")
-        for _ in range(pairs - turns * copies):
-            step(f"ldr {inputs}, [{X}], #4")
+        # A word cannot be loaded from every x, since firmware may trap unaligned loads. A second
+        # copy of the loop, for an aligned x, is added where it saves a cycle for each byte.
+        start = asm.position
+        weigh_pairs("halves")
+        if self.CYCLES_FOR_HALVES * pairs * asm.runs >= asm.size - start.size > 0:
+            with asm.shortcut_if_aligned(X, start):
+                weigh_pairs("word")
         if is_odd:
-            step(f"ldrh {inputs}, [{X}]")
+            self.weigh(sums[:rows], free, "last")
         if is_last:
             return shape.line
         asm.add(X, -4 * pairs, inputs, "back to x[0]")
-        asm.add(TABLE, shape.line * (len(words) - 1), inputs)
-        return shape.line * len(words)
+        asm.add(TABLE, shape.line * (lines - 1), inputs)
+        return shape.line * lines
 
-    def weigh(self, sums: list[str], inputs: str, unpacked: str, words: list[str]) -> None:
-        asm = self.asm
-        if len(words) > 1:
+    def load_inputs(self, load: Load, first: str, second: str) -> None:
+        """Only "halves" uses `second`; a "word" leaves both inputs in `first`."""
+        if load == "halves":
+            self.asm(f"ldrh {second}, [{X}, #2]")
+        if load == "last":
+            self.asm(f"ldrh {first}, [{X}]")
+        else:
+            self.asm(f"{'ldr' if load == 'word' else 'ldrh'} {first}, [{X}], #4")
+
+    def weigh(self, sums: list[str], free: list[str], load: Load) -> None:
+        """Add the share of the next two inputs."""
+        asm, (inputs, unpacked, *words) = self.asm, free
+        self.load_inputs(load, inputs, unpacked)
+        if len(sums) > 2:
             asm(f"ldr {words[1]}, [{TABLE}, #{self.shape.line}]")
         asm(f"ldr {words[0]}, [{TABLE}], #4", "two inputs' weights in two rows")
+        if load == "halves":
+            asm(f"pkhbt {inputs}, {inputs}, {unpacked}, lsl #16")
         for row, total in enumerate(sums):
             asm(f"sxtb16 {unpacked}, {words[row // 2]}{', ror #8' if row % 2 else ''}")
             asm(f"smlad {total}, {inputs}, {unpacked}, {total}")

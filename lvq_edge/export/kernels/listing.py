@@ -18,6 +18,14 @@ class Line(NamedTuple):
     note: str = ""
 
 
+class Position(NamedTuple):
+    """How much of a listing had been written at some point."""
+
+    lines: int
+    size: int
+    cycles: int
+
+
 def braces(registers: Iterable[str]) -> str:
     return "{" + ", ".join(in_order(registers)) + "}"
 
@@ -35,7 +43,7 @@ class Listing:
         self.lines: list[Line] = []
         self.size = self.cycles = self.deepest = self.most_runs = 0
         self.stack: list[object] = []  # what each word holds, the top first
-        self._runs, self._labels, self._after_load = 1, 0, False
+        self.runs, self._labels, self._after_load = 1, 0, False
 
     def __call__(self, instruction: str, note: str = "") -> None:
         size, cycles, is_load = price(instruction)
@@ -45,7 +53,7 @@ class Listing:
             cycles = 1
         self.lines.append(Line(instruction, note))
         self.size += size
-        self.cycles += cycles * self._runs
+        self.cycles += cycles * self.runs
         self._after_load = is_load
 
     def heading(self, text: str) -> None:
@@ -61,16 +69,16 @@ class Listing:
 
     def jump(self, label: int, note: str) -> None:
         self(f"b {label}f", note)
-        self.cycles += TAKEN_BRANCH[self.timing] * self._runs
+        self.cycles += TAKEN_BRANCH[self.timing] * self.runs
 
     @contextmanager
     def repeated(self, runs: int) -> Iterator[None]:
         """Count what is written inside as running `runs` times."""
-        outer = self._runs
-        self._runs *= runs
-        self.most_runs = max(self.most_runs, self._runs)
+        outer = self.runs
+        self.runs *= runs
+        self.most_runs = max(self.most_runs, self.runs)
         yield
-        self._runs = outer
+        self.runs = outer
 
     @contextmanager
     def loop(self, turns: int, while_: str = "ne") -> Iterator[None]:
@@ -91,8 +99,8 @@ class Listing:
                 self(f"b{OPPOSITE[while_]} {done}f")
                 self(f"b {top}b")
                 self.place(done)
-                self.cycles += TAKEN_BRANCH[self.timing] * self._runs // turns
-        self.cycles += TAKEN_BRANCH[self.timing] * (turns - 1) * self._runs
+                self.cycles += TAKEN_BRANCH[self.timing] * self.runs // turns
+        self.cycles += TAKEN_BRANCH[self.timing] * (turns - 1) * self.runs
 
     @contextmanager
     def skipped_if(self, condition: str) -> Iterator[None]:
@@ -101,7 +109,31 @@ class Listing:
         before = self.cycles
         yield
         self.place(past)
-        self.cycles = max(self.cycles, before + TAKEN_BRANCH[self.timing] * self._runs)
+        self.cycles = max(self.cycles, before + TAKEN_BRANCH[self.timing] * self.runs)
+
+    @property
+    def position(self) -> Position:
+        return Position(len(self.lines), self.size, self.cycles)
+
+    @contextmanager
+    def shortcut_if_aligned(self, address: str, start: Position) -> Iterator[None]:
+        """If `address` is a multiple of 4, what is written inside replaces all since `start`."""
+        general, self.lines = self.lines[start.lines :], self.lines[: start.lines]
+        shortcut, done, branch = self.new_label(), self.new_label(), TAKEN_BRANCH[self.timing]
+        general_cycles = self.cycles - start.cycles
+        width = ".w" if self.size - start.size > SHORT_BRANCH_REACH else ""
+        self(f"tst {address}, #2")
+        self(f"beq{width} {shortcut}f")
+        self.lines += general
+        self(f"b {done}f")
+        self.place(shortcut)
+        self.heading("The same for an address that is a multiple of 4.")
+        before = self.cycles
+        yield
+        self.place(done)
+        # The shortcut is the quicker path, so the general one sets the cost.
+        assert self.cycles - before <= general_cycles
+        self.cycles = before + branch * self.runs
 
     def push(self, registers: Sequence[str], note: str = "") -> None:
         """The caller says through `stacked` what the words hold, since a loop pushes many."""

@@ -66,11 +66,7 @@ class Looped(Thumb):
                 asm(f"mov {WINNER}, {PLACE}")
             asm(f"subs {PLACE}, #1")
         asm(f"mov {PLACE}, {WINNER}")
-        if shape.class_at is None:
-            self.class_of("r0", PLACE, SPARE)
-        else:
-            self.skip_rows(PLACE, SPARE)
-            self.class_in_row("r0")
+        self.class_of_place(PLACE, SPARE)
 
     def distance_by_fours(self) -> None:
         """Of the row that ends at TABLE, which moves to its start."""

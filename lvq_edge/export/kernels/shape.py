@@ -93,14 +93,22 @@ class Shape(NamedTuple):
         return 0 if self.layout == "compact" else 4
 
     @property
+    def is_padded(self) -> bool:
+        """Whether a row of 16-bit entries gets one more, so that its words are aligned."""
+        has_kernel = not self.is_narrow and self.can_unroll and self.goal == "class"
+        return has_kernel and self.rank % 2 == 1 and self.rank > 1
+
+    @property
     def stride(self) -> int:
-        return self.head + 4 * self.words if self.is_narrow else 2 * self.rank
+        return self.head + 4 * self.words if self.is_narrow else 2 * (self.rank + self.is_padded)
 
     @property
     def class_at(self) -> int | None:
         """The byte of a row that holds its class, if there is no table of classes."""
         if self.layout == "dsp":
             return 0
+        if self.is_padded:
+            return 2 * self.rank
         has_room = self.layout == "compact" and self.rank % 4 and self.label_size == 1
         return self.stride - 1 if has_room and self.is_narrow else None
 

@@ -1,22 +1,26 @@
 """The DSP kernel for 16-bit tables. A distance fills its word, so the winner has a register."""
 
 from lvq_edge.export.kernels.base import TABLE
-from lvq_edge.export.kernels.dsp import Dsp
+from lvq_edge.export.kernels.dsp import Dsp, Load
 from lvq_edge.export.kernels.shape import Shape
 
 
 class WideDsp(Dsp):
+    CYCLES_FOR_HALVES = 1
+
     @staticmethod
     def serves(shape: Shape) -> bool:
         return not shape.is_narrow and shape.can_unroll and shape.goal == "class"
 
-    def weigh(self, sums: list[str], inputs: str, unpacked: str, words: list[str]) -> None:
-        halves = {"b": unpacked, "t": words[0]}
-        for word in halves.values():
+    def weigh(self, sums: list[str], free: list[str], load: Load) -> None:
+        first, *words, second = free[:4]
+        self.load_inputs(load, first, second)
+        for word in words:
             self.asm(f"ldr {word}, [{TABLE}], #4", "an input's weights in two rows")
-        for half, word in halves.items():
+        inputs = [(first, "b"), (second, "b") if load == "halves" else (first, "t")]
+        for (register, half), word in zip(inputs, words, strict=True):
             for total, row in zip(sums, "bt", strict=True):
-                self.asm(f"smla{half}{row} {total}, {inputs}, {word}, {total}")
+                self.asm(f"smla{half}{row} {total}, {register}, {word}, {total}")
 
     def pack(self, sums: list[str]) -> list[str]:
         self.saturate(sums)
@@ -50,4 +54,4 @@ class WideDsp(Dsp):
             asm(f"movls {best}, {total}")
             asm(f"movls {winner}, {place}")
             asm(f"subs {place}, #1")
-        self.class_of("r0", winner, best)
+        self.class_of_place(winner, best)
