@@ -95,8 +95,8 @@ def check_examples(model: Model, labels: np.ndarray) -> list[str]:
 def measured(model: FixedModel, raw: np.ndarray) -> np.ndarray:
     """What the classifier is given for each row or window, before scaling."""
     if not (windows := model.windows):
-        return raw.astype(np.float32)
-    samples = windows.scaling.apply(raw.reshape(-1, raw.shape[-1]).astype(np.float32))
+        return model.scaling.carried(raw).copy()
+    samples = windows.scaling.apply(raw.reshape(-1, raw.shape[-1]))
     return windows.measure(samples, np.arange(len(raw)) * windows.length).astype(np.float32)
 
 

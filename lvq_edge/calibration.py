@@ -46,7 +46,7 @@ def with_learned_rules(model: Model, rows: Rows, original: Original | None = Non
         return model
     needed = 2 * ROWS_FOR_A_COST if wishes.outlier_cost else 0
     require(len(rows.y) >= needed, f"an outlier test needs {needed} distinct rows to train on")
-    seen = Sample.of(model.fixed.scaling.apply(rows.x.astype(np.float32)), rows.y, rows.weights)
+    seen = Sample.of(model.fixed.scaling.apply(rows.x), rows.y, rows.weights)
     trials = []
     if original and wishes.reject_cost:
         from lvq_edge.search.refits import cross_validated  # Only this needs Numba.

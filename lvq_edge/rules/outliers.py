@@ -28,7 +28,7 @@ def outliers_for(trials: Sequence[Trial], rate: float, limit: float = FAR) -> Ou
         result = trial.model.classify(trial.held.x)
         ratio = radius(result.distance) / typical_radii(trial.model, trial.seen)[result.prototype]
         if trial.model.features == model.features:  # a relational refit keeps other columns
-            raw = trial.model.scaling.restore(trial.held.x).astype(np.float32)
+            raw = trial.model.scaling.restore(trial.held.x)
             ratio[fences.crossed(model.scaling.apply(raw))] = 0
         return trial.held.scored(ratio)
 

@@ -27,7 +27,7 @@ def cross_validated(
     def trial(fold: Fold) -> Trial:
         own = values[fold.train], labels[fold.train], weights[fold.train]
         trained, fixed = build(candidate_of(model), Material.of(*own, names, model.classes))
-        x = fixed.scaling.apply(values[:, trained.form.kept].astype(np.float32))
+        x = fixed.scaling.apply(values[:, trained.form.kept])
         sample = Sample.of(x, labels, weights)
         return Trial(fixed, sample.take(fold.train), sample.take(fold.test))
 

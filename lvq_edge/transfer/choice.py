@@ -62,7 +62,7 @@ def choose(evidence: Evidence, method: str) -> Candidate:
         for rows, each in zip(seen[:-1], fits, strict=False):
             held = evidence.take(~rows)
             costs[~rows], values[~rows] = each.costs(held), held.values(each.correction)
-        answers = fixed.predict_raw(values.astype(np.float32))
+        answers = fixed.predict_raw(values)
         return Candidate(name, fits, costs, values, answers != evidence.labels)
 
     can_mix = bool(fixed.windows) or evidence.model.trained.form.can_mix

@@ -29,6 +29,7 @@ def folded(model: Model, correction: Affine, raw: np.ndarray, labels: np.ndarray
     if fixed.windows:
         windows = corrected_windows(fixed.windows, correction, raw.reshape(-1, raw.shape[-1]))
         return replace(model, fixed=replace(fixed, windows=windows))
+    raw = raw if fixed.scaling.takes_floats else fixed.scaling.carried(raw)
     form = model.trained.form.corrected(correction.gain, correction.offset)
     record = replace(
         record,
@@ -50,7 +51,7 @@ def reformed(model: Model, form: FloatForm, values: np.ndarray, labels: np.ndarr
     columns = moved(record.columns, Affine.identity(form.inputs), values)
     drawn = np.resize(trained.labels, DRAWN)
     values, labels = np.vstack([values, record.cloud.draw(drawn)]), np.concatenate([labels, drawn])
-    rows = distinct_rows(values.astype(np.float32), labels, None, len(old.classes))
+    rows = distinct_rows(old.scaling.carried(values), labels, None, len(old.classes))
     fixed = quantize(trained, rows, columns, old.features, old.classes)
     record = replace(record, columns=columns, examples=examples_of(fixed, record.places))
     return Model(fixed=replace(fixed, windows=old.windows), trained=trained, record=record)
@@ -66,7 +67,8 @@ def moved(columns: Columns, back: Affine, raw: np.ndarray) -> Columns:
 
 
 def in_steps(scaling: Scaling) -> Affine:
-    return Affine(np.exp2(scaling.exponents), -1.0 * scaling.offsets)
+    gains = np.exp2(scaling.exponents)
+    return Affine(gains, -gains * scaling.restore(np.zeros(len(gains))))
 
 
 def unrounded(weights: np.ndarray, biases: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarray]:
@@ -84,8 +86,11 @@ def corrected_map(
     if linear.is_diagonal and not to_steps.is_diagonal:
         weights = np.diag(weights)
     gains = to_steps.pulled_back(weights)
+    origins = None if scaling.takes_floats else columns.origins()
+    columns = columns if origins is None else columns.shifted(origins)
     scaling = scaling_for(gains, columns, linear.bits)
-    return scaling, round_map(gains, columns.centre, at_centre, scaling, linear.bits)
+    linear = round_map(gains, columns.centre, at_centre, scaling, linear.bits)
+    return replace(scaling, origins=origins), linear
 
 
 def sample_map(windows: Windows) -> Affine:
