@@ -22,6 +22,7 @@ BLOCK_CHARACTERS = 4 << 20
 WINDOWS_TEXT = "Text is read as Windows-1252; --encoding names another encoding."
 _NOT_UTF_8 = re.compile("[\udc80-\udcff]")
 _LAYOUT_LINES = 1000
+_SMALL_BLOCK = 8000  # characters
 _LONGEST_LINE = 4 << 20
 _SERIAL_MONITOR_TIME = re.compile(r"^\d\d:\d\d:\d\d\.\d+ -> ?", re.MULTILINE)
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
@@ -130,6 +131,9 @@ class TextTable(Table):
             or any(line in block for line in self._splitter.preamble)
         ):
             return None
+        is_small = numbers and len(block) < _SMALL_BLOCK and '"' not in block
+        if is_small and (chunk := self._read_small(block, numbers, texts)):
+            return chunk
         # One spare column catches a row with too many cells.
         schema: dict[str, type[pl.DataType]] = {str(index): pl.String for index in range(width + 1)}
         schema |= {str(index): pl.Float64 for index in numbers}
@@ -155,6 +159,21 @@ class TextTable(Table):
         return (
             None if is_doubtful else Chunk(values, {at: frame.to_series(at) for at in texts}, lines)
         )
+
+    def _read_small(self, block: str, numbers: Sequence[int], texts: Sequence[int]) -> Chunk | None:
+        """Starting Polars' CSV reader takes longer than splitting a small file."""
+        rows = [line.split(self._layout.separator) for line in block.split("\n")[:-1]]
+        if any(len(row) != self._layout.width for row in rows):
+            return None
+        cells = pl.Series([row[at] for row in rows for at in numbers], dtype=pl.String)
+        values = cells.cast(pl.Float64, strict=False)
+        if values.null_count():
+            return None
+        columns = {
+            at: pl.Series([row[at] or None for row in rows], dtype=pl.String) for at in texts
+        }
+        lines = np.arange(len(rows))
+        return Chunk(values.to_numpy(writable=True).reshape(len(rows), -1), columns, lines)
 
     def _read_untidy(
         self, block: str, line: int, numbers: Sequence[int], texts: Sequence[int]

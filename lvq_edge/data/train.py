@@ -193,7 +193,7 @@ class _Collector:
         )
 
     def _without_leaks(self, values: np.ndarray, labels: np.ndarray) -> list[int]:
-        """The places of the features that stay. A user's only columns are meant as features."""
+        """The places of the features that stay. The only ones that vary are meant as such."""
         _, surveyed, files, _ = self.survey.arrays()
         free = [at for at, column in enumerate(self.columns) if column.index not in self.roles.kept]
         counters = [
@@ -208,7 +208,7 @@ class _Collector:
         }
         features = set(range(len(self.features)))
         for reason, found in leaks.items():
-            if found and features - set(found):
+            if found and any(np.ptp(values[:, at]) for at in features.difference(found)):
                 features -= set(found)
                 names = listed(self.features[at] for at in found)
                 self.notes.append(f"Left out {names}: {reason} (--keep makes it a feature).")
