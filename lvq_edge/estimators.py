@@ -1,5 +1,6 @@
 """The scikit-learn estimator; `family` has a subclass for each preset."""
 
+import copy
 import numbers
 import warnings
 from typing import Any, ClassVar, NamedTuple, Self
@@ -178,6 +179,8 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
             require(weights.any(), "every sample weight is zero")
         self.classes_, labels = np.unique(y, return_inverse=True)
         self._rows = distinct_rows(X, labels, weights, len(self.classes_))
+        # Only the rows' own order tells which are near-copies, as cross-validation must know.
+        self._original = copy.deepcopy((X, labels, weights)) if self.reject_cost else None
         self._trained = train(self._rows, self._recipe(Table(*self._names(), X, labels)))
         self.prototype_labels_ = self.classes_[self._trained.labels]
         self.learning_curve_ = self._trained.curve
@@ -186,6 +189,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle is passed on, so it holds what is made from the training rows, and not them."""
         state = dict(super().__getstate__())
+        state.pop("_original", None)
         if state.pop("_rows", None) is not None:
             state["_made"] = {}
             for name, arguments in MADE_FROM_ROWS:
@@ -285,4 +289,5 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         columns = describe(self._rows.x)
         fixed = quantize(self._trained, self._rows, columns, *self._names(), bits)
         kept = self._rows._replace(x=self._rows.x[:, self._trained.form.kept])
-        return with_learned_rules(recorded(fixed, self._trained, self._rows, columns), kept)
+        model = recorded(fixed, self._trained, self._rows, columns)
+        return with_learned_rules(model, kept, self._original)

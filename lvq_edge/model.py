@@ -52,8 +52,9 @@ class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     columns: Columns
     places: np.ndarray  # each prototype of the float model, in the sensor's own units
-    examples: np.ndarray  # int16 inputs for the self test: made from `places`, so no user's rows
+    examples: np.ndarray  # int16 inputs for the self test: made from `readings`, not from rows
     cloud: Cloud
+    readings: np.ndarray | None = None  # from `Trained.typical`; a file of version 1 has none
     label_column: str | None = None
     target: str = "cortex-m4"
     flash_budget: int | None = None
@@ -87,6 +88,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         form, record = self.trained.form, self.record
         shape = self.fixed.form.size, self.fixed.form.inputs
         shapes = {(form.size, form.inputs), record.places.shape}
+        shapes |= set() if record.readings is None else {record.readings.shape}
         require(shapes == {shape}, "the float and integer models differ in size")
         require(len(record.columns.centre) == shape[1], "the feature statistics are uneven")
         require(np.array_equal(self.trained.labels, self.fixed.labels), "the labels disagree")
@@ -248,18 +250,23 @@ def recorded(
     from lvq_edge.fixed.quantize import check_carried
 
     check_carried(trained, rows, fixed)
-    places = trained.places(rows, columns.spread)
     kept = trained.form.kept  # a relational model needs few of its columns
-    places, columns = places[:, kept], columns.take(kept)
-    if places.size > packing.MOST_PLAIN:  # the largest table; float32 halves the file
-        places = places.clip(-3e38, 3e38).astype(np.float32).astype(np.float64)
+    places = compact(trained.places(rows, columns.spread)[:, kept])
+    readings, columns = compact(trained.typical(rows.x, rows.y)[:, kept]), columns.take(kept)
     trained = replace(trained, form=trained.form.narrowed())
     cloud = cloud_of(rows, kept, Frame(columns.centre, columns.spread))
-    examples = examples_of(fixed, places)
-    record = Record(columns=columns, places=places, examples=examples, cloud=cloud, **facts)
+    facts |= {"readings": readings, "examples": examples_of(fixed, readings)}
+    record = Record(columns=columns, places=places, cloud=cloud, **facts)
     return Model(fixed=fixed, trained=trained, record=record)
 
 
-def examples_of(fixed: FixedModel, places: np.ndarray) -> np.ndarray:
+def compact(table: np.ndarray) -> np.ndarray:
+    """Rounded to float32 if it is large, which halves its place in the file."""
+    if table.size <= packing.MOST_PLAIN:
+        return table
+    return table.clip(-3e38, 3e38).astype(np.float32).astype(np.float64)
+
+
+def examples_of(fixed: FixedModel, readings: np.ndarray) -> np.ndarray:
     first_of_class = np.unique(fixed.labels, return_index=True)[1]
-    return fixed.scaling.apply(places[first_of_class]).astype(np.int64)
+    return fixed.scaling.apply(readings[first_of_class]).astype(np.int64)

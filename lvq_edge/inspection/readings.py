@@ -14,11 +14,16 @@ from lvq_edge.model import Model
 
 class Readings(NamedTuple):
     values: np.ndarray  # prototypes x features, as the float model takes them
-    source: Literal["data", "clusters"]
+    source: Literal["training", "data", "clusters"]
 
 
 def typical_readings(model: Model, evidence: Evidence | None = None) -> Readings:
-    """Each is a median or a mean of real rows, so it keeps every order that all rows keep."""
+    """Each is a median or a mean of real rows, so it keeps every order that all rows keep.
+
+    A file of version 1 holds none, so they come from the `evidence`, or else from its clusters.
+    """
+    if model.record.readings is not None:
+        return Readings(model.record.readings, "training")
     centres = nearest_cluster_centres(model)
     if not evidence:
         return Readings(centres, "clusters")

@@ -31,5 +31,6 @@ def described_by(dataset: Dataset, model: Model) -> Model:
     """With the statistics of real windows alone."""
     material = material_of(dataset)
     real = recorded(model.fixed, model.trained, material.rows, material.columns).record
-    facts = {name: getattr(real, name) for name in ("columns", "places", "examples", "cloud")}
+    names = "columns", "places", "readings", "examples", "cloud"
+    facts = {name: getattr(real, name) for name in names}
     return replace(model, record=replace(model.record, **facts))

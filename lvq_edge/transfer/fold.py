@@ -12,6 +12,7 @@ from lvq_edge.fixed.quantize import quantize
 from lvq_edge.fixed.rounding import round_map, scaling_for
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.fixed.windows import Windows
+from lvq_edge.inspection.readings import typical_readings
 from lvq_edge.model import Model, examples_of
 from lvq_edge.training.forms import FloatForm
 from lvq_edge.training.rows import distinct_rows
@@ -35,14 +36,15 @@ def folded(model: Model, correction: Affine, raw: np.ndarray, labels: np.ndarray
         record,
         columns=moved(record.columns, back, raw),
         places=back(record.places),
+        readings=None if record.readings is None else back(record.readings),
         cloud=replace(record.cloud, frame=record.cloud.frame.after(correction)),
     )
     if not isinstance(fixed.form, Euclidean | Local):
         return reformed(replace(model, record=record), form, raw, labels)
     scaling, linear = corrected_map(fixed.form.map, fixed.scaling, correction, record.columns)
     fixed = replace(fixed, scaling=scaling, form=replace(fixed.form, map=linear))
-    record = replace(record, examples=examples_of(fixed, record.places))
-    return Model(fixed=fixed, trained=replace(model.trained, form=form), record=record)
+    trained = replace(model.trained, form=form)
+    return with_examples(Model(fixed=fixed, trained=trained, record=record))
 
 
 def reformed(model: Model, form: FloatForm, values: np.ndarray, labels: np.ndarray) -> Model:
@@ -53,8 +55,14 @@ def reformed(model: Model, form: FloatForm, values: np.ndarray, labels: np.ndarr
     values, labels = np.vstack([values, record.cloud.draw(drawn)]), np.concatenate([labels, drawn])
     rows = distinct_rows(old.scaling.carried(values), labels, None, len(old.classes))
     fixed = quantize(trained, rows, columns, old.features, old.classes)
-    record = replace(record, columns=columns, examples=examples_of(fixed, record.places))
-    return Model(fixed=replace(fixed, windows=old.windows), trained=trained, record=record)
+    fixed, record = replace(fixed, windows=old.windows), replace(record, columns=columns)
+    return with_examples(Model(fixed=fixed, trained=trained, record=record))
+
+
+def with_examples(model: Model) -> Model:
+    """With the examples of the self test made anew, as a new scaling needs."""
+    examples = examples_of(model.fixed, typical_readings(model).values)
+    return replace(model, record=replace(model.record, examples=examples))
 
 
 def moved(columns: Columns, back: Affine, raw: np.ndarray) -> Columns:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from lvq_edge import GMLVQ, load
 from lvq_edge.inspection.evidence import gather
@@ -27,9 +28,31 @@ def extremes():
     return model, x, y
 
 
+def as_version_1(model):
+    return replace(model, record=replace(model.record, readings=None))
+
+
+def test_a_model_holds_possible_readings_that_are_no_rows(extremes):
+    model, x, y = extremes
+    readings, source = typical_readings(model, gather(model, x + 5, y))
+    assert source == "training"
+    assert readings == pytest.approx(model.trained.typical(x, y))
+    assert (np.diff(readings) > 0).all()
+    assert (np.diff(model.fixed.scaling.restore(model.examples)) > 0).all()
+    assert not (readings[:, None] == x).all(axis=2).any()
+
+
+def test_the_readings_follow_an_adapted_sensor(extremes):
+    model, x, y = extremes
+    adapted = model.adapt(x + np.array([3, 6]), y).model
+    assert adapted.record.readings == pytest.approx(
+        model.record.readings + np.array([3, 6]), abs=0.2
+    )
+
+
 @pytest.mark.parametrize("given", [0, 1, 2], ids=["no data", "rows", "labelled rows"])
 def test_no_minimum_is_above_its_maximum(extremes, given):
-    model, *data = extremes
+    model, data = as_version_1(extremes[0]), extremes[1:]
     readings = typical_readings(model, gather(model, *data[:given]) if given else None).values
     shown = np.array([row[2:] for row in tables.prototypes(model, readings).rows], float)
     assert shown.shape == (6, 2)
@@ -37,7 +60,7 @@ def test_no_minimum_is_above_its_maximum(extremes, given):
 
 
 def test_a_class_that_the_data_lacks_keeps_a_reading(extremes):
-    model, x, y = extremes
+    model, x, y = as_version_1(extremes[0]), *extremes[1:]
     readings = typical_readings(model, gather(model, x[y == 0], y[y == 0])).values
     assert (readings[3:] == typical_readings(model).values[3:]).all()
 

@@ -223,9 +223,9 @@ def test_bad_requests_are_refused(model):
 
 def test_an_estimator_hands_its_learned_thresholds_to_the_integer_model():
     model = GMLVQ(2, reject_cost=0.2, outlier_cost=0.5).fit(*blobs(600, spread=1.6)).quantize()
-    assert model.fixed.rules.margins.least / 32768 == pytest.approx(
-        model.trained.reject_margin, rel=0.01
-    )
+    said, plain, truth = model.predict(POOL[0]), model.without_rules(), POOL[1].astype(str)
+    cost = np.mean(np.where(said == "", 0.2, said != truth))
+    assert cost < 0.85 * np.mean(plain.predict(POOL[0]) != truth)
     assert set(model.verdicts(POOL[0])) == {"ok", "ambiguous", "outlier"}
     assert np.mean(model.verdicts(POOL[0]) == "outlier") < 0.03
 
@@ -242,13 +242,14 @@ def test_a_reject_cost_is_set_on_blocks_that_the_fit_did_not_see():
     """Each point is logged 10 times over, so a fit knows its own rows far better than new ones."""
     x, y = (np.repeat(column, 10, axis=0) for column in blobs(60, spread=2.5))
     x += np.random.default_rng(0).normal(0, 0.01, x.shape)
-    plain = GMLVQ(8, reject_cost=0.1).fit(x, y).quantize().without_rules()
+    validated = GMLVQ(8, reject_cost=0.1).fit(x, y).quantize()
     rows, (new, truth) = distinct_rows(x, y, None, 3), blobs(3000, spread=2.5, seed=1)
 
     def cost(ruled):
         said = ruled.predict(new)
         return np.mean(np.where(said == "", 0.1, said != truth.astype(str)))
 
-    validated = with_learned_rules(plain, rows, (x, y, None))
-    assert cost(validated) < 0.105 < 0.15 < cost(with_learned_rules(plain, rows))
+    assert (
+        cost(validated) < 0.105 < 0.15 < cost(with_learned_rules(validated.without_rules(), rows))
+    )
     assert validated.record.calibration.method == "each left out of one of 5 fits"
