@@ -56,6 +56,7 @@ class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     cloud: Cloud
     readings: np.ndarray | None = None  # from `Trained.typical`; a file of version 1 has none
     label_column: str | None = None
+    time_step: float | None = None  # of a recording's time column, where its unit is unknown
     target: str = "cortex-m4"
     flash_budget: int | None = None
     cycle_budget: int | None = None
@@ -231,9 +232,11 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def export(
         self, path: str | Path = "model.h", target: str = "cortex-m", name: str = "model"
     ) -> None:
-        """Write the C header."""
+        """Write the C header, unless the model is over its budget on `target`."""
+        from lvq_edge.export.budget import check_budget
         from lvq_edge.export.header import write_header
 
+        check_budget(self, target)
         call = f"Model.export(target={target!r}, name={name!r})"
         write_header(Path(path), self.fixed, target, name, call, self.examples)
 

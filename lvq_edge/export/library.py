@@ -39,6 +39,7 @@ def write_library(
         "description": f"Classifier {model_hash(model):08X} for {len(model.classes)} classes.",
         "reading": list(zip(model.channels, _reading(model, examples), strict=True)),
         "windows": model.windows,
+        "scaling": model.channel_scaling,
     }
     texts = {f"src/{name}.h": header, f"src/{name}.c": source}
     for file in FILES:

@@ -71,6 +71,8 @@ class FixedModel(Struct, frozen=True, forbid_unknown_fields=True):
         check_table("labels", self.labels, (self.form.size,), 0, len(self.classes) - 1)
         if self.rules:
             self.rules.check_fit(self.form.inputs, self.form.size, len(self.classes))
+        if self.conformal:
+            self.conformal.check_fit(len(self.classes))
 
     @property
     def channels(self) -> list[str]:

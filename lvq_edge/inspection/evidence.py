@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.majority import MajorityLabels
 from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
 from lvq_edge.fixed.feed import Fed, Feed
@@ -109,9 +110,9 @@ def gather(model: Model, X: Any, y: Any = None) -> Evidence:
         require(codes.shape == (len(raw),), "y needs one class for each row of X")
         places = {name: at for at, name in enumerate(dict.fromkeys([*classes, *names]))}
         classes, labels = list(places), np.array([places[name] for name in names], int)[codes]
-    stretches = np.where(np.isfinite(raw).all(axis=1), labels, NO_LABEL - 1)
-    fed = Feed(model.fixed)(raw, np.cumsum(np.diff(stretches, prepend=0) != 0))
+    fed, windows = Feed(model.fixed)(raw), model.fixed.windows
+    majority = MajorityLabels(windows.length if windows and not windows.whole_rows else 1)
     evidence = Evidence(model)
-    evidence.add(fed, labels[fed.rows], classes)
+    evidence.add(fed, majority(labels, fed.rows), classes)
     require(evidence.rows, "X has no row or window with all of its values")
     return evidence

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.notes import counted, listed
@@ -12,7 +13,8 @@ from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.series import looks_like_time_series
 from lvq_edge.data.train import read_dataset
 from lvq_edge.errors import LvqError, require
-from lvq_edge.fixed.columns import describe
+from lvq_edge.fixed.columns import STEPS_PER_SPREAD, describe
+from lvq_edge.fixed.quantize import class_reach, not_carried
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.fixed.whole_rows import WholeRows
 from lvq_edge.fixed.windows import MAX_CHANNELS, Cutter, Windows, check_window
@@ -70,7 +72,8 @@ def windowed(data: Dataset, options: WindowOptions) -> Source:
     kinds = [kind for family in options.families for kind in FAMILIES[family]]
     features = offered(len(channels), length, kinds)
     require(features, "correlation and lead need two channels; choose other --features")
-    scaling, rate = sample_scaling(raw), data.sample_rate
+    labels = data.labels.repeat(len(raw) // len(data.labels))
+    scaling, rate = sample_scaling(raw, labels, length, channels), data.sample_rate
     windows = Windows(length, options.hop, channels, scaling, features, layout, sample_rate=rate)
     samples = windows.scaling.apply(raw)
     rows, weights, notes = np.arange(len(data.labels)), data.weights, data.notes
@@ -98,11 +101,25 @@ def windowed(data: Dataset, options: WindowOptions) -> Source:
     return Source(dataset, windows, overlap)
 
 
-def sample_scaling(raw: np.ndarray) -> Scaling:
-    """As fine as the headroom allows."""
+def sample_scaling(raw: np.ndarray, labels: np.ndarray, length: int, names: list[str]) -> Scaling:
+    """As fine as the headroom allows, without saturating the usual peaks of any class."""
     drawn = np.random.default_rng(0).choice(len(raw), min(len(raw), 100_000), replace=False)
     columns = describe(np.vstack([raw[drawn], raw.min(axis=0), raw.max(axis=0)]))
-    return columns.scaling(columns.exponent_range()[1])
+    firsts = np.arange(0, len(raw), length)
+    highs, lows = np.maximum.reduceat(raw, firsts), np.minimum.reduceat(raw, firsts)
+    peaks = np.maximum(highs - columns.centre, columns.centre - lows)
+    is_lossy = columns.outgrow_float32 & (raw[drawn] != raw[drawn].astype(np.float32)).any(axis=0)
+    origins = columns.origins() if is_lossy.any() else None
+    columns = columns.covering(class_reach(peaks, labels[firsts], np.zeros(len(names))))
+    columns = columns if origins is None else columns.shifted(origins)
+    scaling = replace(columns.scaling(columns.exponent_range()[1]), origins=origins)
+    if is_lossy.any():
+        errors = np.abs(scaling.carried(raw[drawn]) - raw[drawn]).mean(axis=0) / columns.spread
+        require(
+            errors.max() < 1 / STEPS_PER_SPREAD / 4,
+            not_carried(names[errors.argmax()], scaling, names),
+        )
+    return scaling
 
 
 def window_starts(data: Dataset, options: WindowOptions) -> np.ndarray:

@@ -59,4 +59,5 @@ def test_no_default_is_left_out_of_a_file_unless_it_is_none():
     """Or a later change of the default would change what an earlier file says."""
     for kind in kinds_in(Model):
         if kind.__struct_config__.omit_defaults:
-            assert all(field.default is None for field in msgspec.structs.fields(kind)), kind
+            defaults = [field.default for field in msgspec.structs.fields(kind)]
+            assert all(default in (None, msgspec.NODEFAULT) for default in defaults), kind

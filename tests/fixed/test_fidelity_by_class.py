@@ -98,3 +98,21 @@ def test_a_large_offset_beside_fractions_that_matter_is_refused():
     x[:, 1] = x[:, 1] / 100 + is_high / 10
     with pytest.raises(LvqError, match="no C function"):
         GMLVQ(1).fit(x, y + 2 * is_high).quantize()
+
+
+def test_a_recording_keeps_rare_events_far_out(cli):
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 0, 2, 0, 1, 0, 2, 0], [20_000, 80] * 4 + [20_000])
+    x = rng.normal(size=(len(y), 1)) + np.array([0, 5000, 10_000])[y, None]
+    cli("train", write_table("data.csv", x, y), "--window=16", "--prototypes=1", "--features=mean")
+    for label in (1, 2):
+        assert set(load().predict(x[y == label])) == {str(label)}
+
+
+def test_a_recording_keeps_a_large_offset_or_is_refused(cli):
+    x, y = (column[np.argsort(np.arange(400) % 2, stable=True)] for column in large_offset(1.4e9))
+    flags = "--window=4", "--prototypes=1"
+    cli("train", write_table("data.csv", x[:, :1], y), *flags)
+    assert set(load().predict(x[y == 1, :1])) == {"1"}
+    assert_same_bits(load().fixed, on=[UBSAN])
+    assert "no C function" in cli("train", write_table("data.csv", x, y), *flags, fails=True).stderr
