@@ -67,7 +67,9 @@ def adapt(
     target, unit = model.record.target, "windows" if model.fixed.windows else "rows"
     old, new = (estimate(each.fixed, target) for each in (model, adapted.model))
     more = [after - before for before, after in zip(old, new, strict=True)]
-    cost = "{:+} B flash, {:+} B RAM, {:+} cycles".format(*more) if any(more) else "none"
+    cost = (
+        "{:+} B flash, {:+} B RAM, {:+} cycles (estimates)".format(*more) if any(more) else "none"
+    )
     family = "cortex-m" if target.startswith("cortex-m") else target
     before, after = percent(adapted.before), percent(adapted.after)
     lines = [

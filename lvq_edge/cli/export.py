@@ -35,7 +35,7 @@ def export(
 ) -> None:
     """Write the model as a C header, unless it is over its budget on the target."""
     from lvq_edge.cli import summary
-    from lvq_edge.export.budget import check_budget
+    from lvq_edge.export.budget import binding_limits, check_budget
     from lvq_edge.export.header import write_header
     from lvq_edge.export.library import write_library
     from lvq_edge.model import load
@@ -60,7 +60,7 @@ def export(
 
     check = [] if model_file == Path("model.lvq") else ["-m", str(model_file)]
     check += [] if header == Path("model.h") else ["--header", str(header)]
-    is_family = target == "cortex-m" and model.record.target.startswith(target)
+    limits = binding_limits(model.record, target, flash, cycles)
     click.echo(field("Wrote", str(library or header)))
-    click.echo(summary.footprint(model, model.record.target if is_family else target))
+    click.echo("\n".join(summary.exported_footprints(model, target, limits)))
     click.echo(next_line("verify", *check, "DATA"))

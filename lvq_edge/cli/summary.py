@@ -6,7 +6,9 @@ import numpy as np
 
 from lvq_edge.cli.text import field, listing, percent, table
 from lvq_edge.cli.windows import window_fields
+from lvq_edge.export.budget import Limits
 from lvq_edge.export.footprint import estimate
+from lvq_edge.export.targets import bounded_figures, members
 from lvq_edge.model import Model, Tried
 from lvq_edge.search.description import description, shortlist_and_bits
 from lvq_edge.training import measures
@@ -28,11 +30,33 @@ def design(model: Model) -> str:
     )
 
 
-def footprint(model: Model, target: str) -> str:
-    cost = estimate(model.fixed, target)
-    figures = f"{cost.flash} B flash, {cost.ram} B RAM, {cost.cycles} cycles"
+def footprint(model: Model, target: str, name: str = "Footprint") -> str:
+    cost, bounded = estimate(model.fixed, target), bounded_figures(target)
+    figures = {
+        "flash": f"{cost.flash} B flash",
+        "ram": f"{cost.ram} B RAM",
+        "cycles": f"{cost.cycles} cycles",
+    }
+    bounds = ", ".join(figures.pop(figure) for figure in bounded)
+    claims = [f"at most {bounds}"] if bounds else []
+    claims.append(f"{', '.join(figures.values())} (estimate{'s' * (len(figures) > 1)})")
     scope = ", for the state and a push that completes a window" if model.fixed.windows else ""
-    return field("Footprint", f"at most {figures} on {target}{scope}")
+    return field(name, f"{'; '.join(claims)} on {target}{scope}")
+
+
+def exported_footprints(model: Model, target: str, limits: Limits) -> Iterator[str]:
+    """On the core where the budget binds, and then on the target's other cores."""
+    record = model.record
+    first = limits.target if limits.target.startswith(target) else target
+    given = Limits(
+        record.target, limits.flash or record.flash_budget, limits.cycles or record.cycle_budget
+    )
+    for core in [first, *(core for core in members(target) if core not in members(first))]:
+        yield footprint(model, core, "Footprint" if core == first else "Also")
+        cost = estimate(model.fixed, core)
+        if over := given.exceeded(cost.flash, cost.cycles):
+            budget = " ".join(f"{flag} {limit}" for flag, (limit, _) in over.items())
+            yield field("Note", f"On {core} that is over {budget}, the budget for {given.target}.")
 
 
 def held_out(model: Model) -> Iterator[str]:
@@ -82,7 +106,7 @@ def trade_off(model: Model) -> Iterator[str]:
         "Search", f"{len(tried)} candidates. These scores made the choice, so they flatter:"
     )
     yield table(
-        [("  model", measures.score_name(model.trained.recipe), "flash", "cycles")]
+        [("  model", measures.score_name(model.trained.recipe), "flash", "est. cycles")]
         + [
             (
                 f"{'*' if t.chosen else ' '} {t.description}",

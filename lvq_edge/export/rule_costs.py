@@ -51,6 +51,17 @@ PRICES = {
 
 def ruled_cost(model: FixedModel, rules: Rules, processor: Processor) -> Footprint:
     (flash, ram, cycles), pieces = search_cost(model, rules, processor)
+    for name, turns in (pieces | judging_pieces(model, rules)).items():
+        price = PRICES[processor.timing][name]
+        flash, ram = flash + price.flash, ram + price.ram
+        cycles += price.cycles + turns * price.each
+    tables = rule_tables(rules)
+    return Footprint(flash + (round_up(Block("", tables).size, 4) if tables else 0), ram, cycles)
+
+
+def judging_pieces(model: FixedModel, rules: Rules) -> dict[str, int]:
+    """The pieces of templates/rules/judge.c.j2 that the rules use, with their turns."""
+    pieces = {}
     if rules.needs_runner_up:
         pieces["margin"] = 0
     if rules.border:
@@ -61,12 +72,7 @@ def ruled_cost(model: FixedModel, rules: Rules, processor: Processor) -> Footpri
             pieces["pairs"] = len(pairs.gains)
             if len(pairs.gains) > 1:
                 pieces["loop of pairs"] = 0
-    for name, turns in pieces.items():
-        price = PRICES[processor.timing][name]
-        flash, ram = flash + price.flash, ram + price.ram
-        cycles += price.cycles + turns * price.each
-    tables = rule_tables(rules)
-    return Footprint(flash + (round_up(Block("", tables).size, 4) if tables else 0), ram, cycles)
+    return pieces
 
 
 def search_cost(

@@ -41,13 +41,25 @@ class Processor(NamedTuple):
     timing: str
 
 
+def members(target: str) -> list[str]:
+    """The estimate for a family is the worst of those for these cores."""
+    return ["cortex-m0plus", "cortex-m4"] if target == "cortex-m" else [target]
+
+
+def bounded_figures(target: str) -> tuple[str, ...]:
+    """The figures of a Footprint that are tested as upper bounds; the others are estimates.
+
+    Cycles never are, since a taken branch may cost a real core one more than is counted. The
+    emulator cannot run the M55 to measure its stack, and `generic` names no core or compiler.
+    """
+    return {"generic": (), "cortex-m55": ("flash",)}.get(target, ("flash", "ram"))
+
+
 def processors(target: str) -> list[Processor]:
     """The estimate for a target is the worst of those for these."""
-    if target == "cortex-m":
-        return [Processor("cortex-m0plus", "m0plus"), Processor("cortex-m4", "m4")]
     if target in ("generic", "riscv32"):
         return [Processor(target, "m0plus"), Processor(target, "m4")]
-    return [Processor(target, "m0plus" if target == "cortex-m0plus" else "m4")]
+    return [Processor(t, "m0plus" if t == "cortex-m0plus" else "m4") for t in members(target)]
 
 
 def check_target(target: str) -> None:

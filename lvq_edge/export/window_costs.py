@@ -5,18 +5,20 @@ benchmarks/window_prices.py measures the prices.
 """
 
 from collections import Counter
-from math import ceil
 
-from lvq_edge.export.correction import correction_cost
+from lvq_edge.export.correction import correction_blocks
+from lvq_edge.export.cost_table import Usage, total_cost
 from lvq_edge.export.parts import Footprint
 from lvq_edge.export.tables import round_up
-from lvq_edge.export.targets import processors
 from lvq_edge.export.window_prices import PRICES
 from lvq_edge.export.windows import plan
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.windows import Windows
 
 PUSH_STACK = 24  # below the classifier's
+WITHOUT_LOOP = "channel", "mean", "deviation"  # the parts that do not visit each sample
+# Clang writes out a loop of up to about so many turns, and the code stops growing at the second.
+LONGEST_UNROLLED, FULLEST_UNROLLED = 48, 16
 BAND_SPILL = 8  # of stack, for some lengths on some cores
 
 
@@ -25,8 +27,7 @@ def with_windows(classifier: Footprint, model: FixedModel, target: str) -> Footp
     windows = model.windows
     if not windows:
         return classifier
-    costs = zip(code_cost(windows, target), correction_cost(windows, target), strict=True)
-    flash, stack, cycles = map(sum, costs)
+    flash, stack, cycles = code_cost(windows, target)
     stack += BAND_SPILL * any(feature.kind == "band" for feature in windows.features)
     return Footprint(
         classifier.flash + flash + table_size(windows),
@@ -36,19 +37,12 @@ def with_windows(classifier: Footprint, model: FixedModel, target: str) -> Footp
 
 
 def code_cost(windows: Windows, target: str) -> Footprint:
-    used = parts(windows)
-    costs = [
-        [
-            ceil(sum(price * used[figure][part] for part, price in prices.items()))
-            for figure, prices in PRICES[processor.timing].items()
-        ]
-        for processor in processors(target)
-    ]
-    return Footprint(*map(max, zip(*costs, strict=True)))
+    return total_cost(PRICES, parts(windows, target), target)
 
 
 def table_size(windows: Windows) -> int:
-    return round_up(7 * len(windows.features) + len(windows.kept_channels), 4)
+    own = round_up(7 * len(windows.features) + len(windows.kept_channels), 4)
+    return own + sum(block.size for block in correction_blocks(windows))
 
 
 def state_size(windows: Windows) -> int:
@@ -56,7 +50,7 @@ def state_size(windows: Windows) -> int:
     return round_up(4 + 6 * len(windows.features) + 2 * samples, 4)
 
 
-def parts(windows: Windows) -> dict[str, Counter[str]]:
+def parts(windows: Windows, target: str) -> Usage:
     """How much of each part counts towards each figure."""
     steps, length = plan(windows), windows.length
     calls = {kind: len(features) for kind, features in steps.kinds.items()}
@@ -71,6 +65,11 @@ def parts(windows: Windows) -> dict[str, Counter[str]]:
     flash["second feature"] = len(windows.features) > 1
     flash["second channel"] = len(steps.channels) > 1
     flash["long loop"] = sum(count > 0 for count in calls.values()) * (length >= 128)
+    flash["correction"] = bool(windows.correction)
+    if target == "riscv32":
+        loops = sum(bool(count) for part, count in calls.items() if part not in WITHOUT_LOOP)
+        flash["unrolled sample"] = loops * unrolled_turns(length)
+        flash["unrolled feature"] = unrolled_turns(len(windows.features))
 
     uses = calls | {"pair": steps.pairs}
     deep = [part for part in ("band", "pair", "spread", "total") if uses.get(part)]
@@ -86,6 +85,14 @@ def parts(windows: Windows) -> dict[str, Counter[str]]:
     cycles["slide sample"] = calls["slide"] * (length - windows.hop)
     cycles["band start"] = sum(1 << f.argument for f in windows.features if f.kind == "band")
     cycles["band sample"] -= 2 * cycles["band start"]
-    for part in ("channel", "mean", "deviation"):
+    if windows.correction:
+        cycles["corrected channel"] = calls["channel"]
+        cycles["tap"] = calls["channel"] * windows.correction.taps
+    for part in WITHOUT_LOOP:
         del cycles[f"{part} sample"]
     return {"flash": flash, "ram": stack, "cycles": cycles}
+
+
+def unrolled_turns(turns: int) -> int:
+    """How many copies of a loop's body to allow for on RISC-V, where Clang is the compiler."""
+    return min(turns, FULLEST_UNROLLED) if turns <= LONGEST_UNROLLED else 0

@@ -58,3 +58,27 @@ def test_a_file_name_is_not_taken_for_a_new_budget(cli):
     MODEL.save("a --flash 5")
     cli("export", "-m", "a --flash 5")
     assert overrides_in(Path("model.h").read_text()) == (None, None)
+
+
+def test_the_family_reports_its_other_core(cli):
+    save(cycle_budget=ON_M4.cycles)
+    lines = cli("export").output.splitlines()
+    assert lines[1].endswith(f"{ON_M4.cycles} cycles (estimate) on cortex-m4")
+    assert lines[2].endswith(f"{ON_M0.cycles} cycles (estimate) on cortex-m0plus")
+    assert f"On cortex-m0plus that is over --cycles {ON_M4.cycles}," in lines[3]
+
+
+@pytest.mark.parametrize(
+    ("target", "claim"),
+    [
+        ("cortex-m4", "at most {} B flash, {} B RAM; {} cycles (estimate)"),
+        ("riscv32", "at most {} B flash, {} B RAM; {} cycles (estimate)"),
+        ("cortex-m55", "at most {} B flash; {} B RAM, {} cycles (estimates)"),
+        ("generic", "{} B flash, {} B RAM, {} cycles (estimates)"),
+    ],
+)
+def test_only_a_bound_is_called_one(cli, target, claim):
+    save()
+    line = f"Footprint   {claim.format(*estimate(MODEL.fixed, target))} on {target}"
+    for command in ("info", "export"):
+        assert line in cli(command, "--target", target).output.splitlines()
