@@ -19,8 +19,8 @@ from pathlib import Path
 import numpy as np
 
 from lvq_edge import load
+from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.data.train import read_dataset
 from lvq_edge.verify.cores import M0PLUS, M4
 from lvq_edge.verify.meter import measure
 

@@ -37,7 +37,7 @@ def reading(data: str) -> Call:
 
 
 def searching(data: str) -> Call:
-    from lvq_edge.data.train import read_dataset
+    from lvq_edge.data.loading import read_dataset
     from lvq_edge.search.find import find_model
     from lvq_edge.search.pool import Request
 

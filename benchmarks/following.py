@@ -21,11 +21,11 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 
 from lvq_edge import GLVQ, Model, learn_actively, load
-from lvq_edge.adaptation import accuracy, adapt, measured
+from lvq_edge.adapt.examples import gather
+from lvq_edge.adapt.model import accuracy, adapt, measured
 from lvq_edge.cli.main import main as command
+from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.data.train import read_dataset
-from lvq_edge.transfer.examples import gather
 
 SPLITS, SHARE, FIRST, ROUND = 20, 0.15, 10, 8
 DRIFTS, EACH = 5, 10

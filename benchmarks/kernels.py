@@ -6,10 +6,10 @@ from typing import get_args
 
 import numpy as np
 
-from lvq_edge.export.euclidean import shape_of
+from lvq_edge.export.forms.euclidean import shape_of
 from lvq_edge.export.header import render_header
-from lvq_edge.fixed.euclidean import Euclidean, Layout
-from lvq_edge.fixed.linear import LinearMap
+from lvq_edge.fixed.forms.euclidean import Euclidean, Layout
+from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.verify.cores import M0PLUS, M4

@@ -16,8 +16,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from lvq_edge import GMLVQ
+from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.data.train import read_dataset
 
 PER_CLASS = 3
 SEEDS = range(3)

@@ -1,4 +1,4 @@
-"""The scikit-learn estimator; `family` has a subclass for each preset."""
+"""The scikit-learn estimators: one base class, and a subclass for each preset."""
 
 import copy
 import numbers
@@ -11,19 +11,19 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lvq_edge.calibration import with_learned_rules
+from lvq_edge.calibrate.model import with_learned_rules
+from lvq_edge.data.rows import SAMPLE, distinct_rows, standard_frame
 from lvq_edge.errors import LvqError, require
-from lvq_edge.fixed.columns import describe
-from lvq_edge.fixed.linear import MAX_BITS, NARROW_BITS
-from lvq_edge.fixed.quantize import quantize
-from lvq_edge.model import Model, recorded
+from lvq_edge.fixed.forms.linear import MAX_BITS, NARROW_BITS
+from lvq_edge.quantize.selection import quantize
+from lvq_edge.saved.columns import describe
+from lvq_edge.saved.model import Model, recorded
 from lvq_edge.training.choices import resolve
-from lvq_edge.training.domain import NON_NEGATIVE, check_domain
 from lvq_edge.training.forms import Combined, Local, Shaped, Tangent
 from lvq_edge.training.presets import settle
 from lvq_edge.training.recipe import KOHONEN, Recipe
-from lvq_edge.training.rows import SAMPLE, distinct_rows, standard_frame
 from lvq_edge.training.trainer import train
+from lvq_edge.training.validation import NON_NEGATIVE, check_domain
 
 FLOATS = [np.float64, np.float32]
 # Their prototypes stay near their rows, so even a class of almost no weight keeps some ground.
@@ -291,3 +291,105 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         kept = self._rows._replace(x=self._rows.x[:, self._trained.form.kept])
         model = recorded(fixed, self._trained, self._rows, columns)
         return with_learned_rules(model, kept, self._original)
+
+
+class LVQ1(PrototypeClassifier):
+    """Kohonen's first rule: only the nearest prototype moves."""
+
+    preset = "lvq1"
+
+
+class OLVQ1(PrototypeClassifier):
+    """LVQ1 with a learning rate for each prototype."""
+
+    preset = "olvq1"
+
+
+class LVQ21(PrototypeClassifier):
+    """LVQ2.1: the two nearest prototypes move, for rows near the border between them."""
+
+    preset = "lvq21"
+
+
+class LVQ3(PrototypeClassifier):
+    """LVQ2.1 with a pull that keeps prototypes inside their class."""
+
+    preset = "lvq3"
+
+
+class GLVQ(PrototypeClassifier):
+    """Generalised LVQ: squared Euclidean distance between standardised features."""
+
+    preset = "glvq"
+
+
+class GRLVQ(PrototypeClassifier):
+    """Relevance LVQ: learns a weight for each feature."""
+
+    preset = "grlvq"
+
+
+class GMLVQ(PrototypeClassifier):
+    """Matrix LVQ: learns a linear map, of limited `rank` if asked."""
+
+    preset = "gmlvq"
+
+
+class LGRLVQ(PrototypeClassifier):
+    """Local GRLVQ: weights for each class, or with `local="prototype"` for each prototype."""
+
+    preset = "lgrlvq"
+
+
+class LGMLVQ(PrototypeClassifier):
+    """Local GMLVQ: a map for each class, or with `local="prototype"` for each prototype."""
+
+    preset = "lgmlvq"
+
+
+class GTLVQ(PrototypeClassifier):
+    """Tangent LVQ: each prototype learns `tangents` directions along which rows may vary."""
+
+    preset = "gtlvq"
+
+
+class RSLVQ(PrototypeClassifier):
+    """Robust soft LVQ: the likelihood ratio of a mixture of Gaussians."""
+
+    preset = "rslvq"
+
+
+class SNPC(PrototypeClassifier):
+    """Soft nearest prototype classifier: the expected error of a mixture of Gaussians."""
+
+    preset = "snpc"
+
+
+class CELVQ(PrototypeClassifier):
+    """Cross-entropy LVQ: a softmax over the nearest prototype of each class."""
+
+    preset = "celvq"
+
+
+class SNG(PrototypeClassifier):
+    """Supervised neural gas: GLVQ whose prototypes first learn together."""
+
+    preset = "sng"
+
+
+class SRNG(PrototypeClassifier):
+    """Supervised relevance neural gas: GRLVQ whose prototypes first learn together."""
+
+    preset = "srng"
+
+
+class MedianLVQ(PrototypeClassifier):
+    """Prototypes are training rows. Takes features or `distance="precomputed"`."""
+
+    preset = "median"
+
+
+class RelationalLVQ(PrototypeClassifier):
+    """Prototypes are mixtures of rows. Takes features or `distance="precomputed"`."""
+
+    preset = "relational"

@@ -13,8 +13,7 @@ from models import behind_windows, corrected, random_model, with_rules
 from lvq_edge.errors import LvqError
 from lvq_edge.export.header import render_header
 from lvq_edge.export.rules import ordinary_inputs
-from lvq_edge.fixed.signals import KINDS
-from lvq_edge.recordings.features import offered
+from lvq_edge.fixed.frontend.features import KINDS, offered
 from lvq_edge.verify import compilers, meter
 from lvq_edge.verify.cores import CORES_OF_TARGET
 from lvq_edge.verify.edges import extremes

@@ -3,8 +3,11 @@ import os
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from float_forms import Maker, bumps
 from hypothesis import HealthCheck, settings
-from tables import EXAMPLES
+from tables import EXAMPLES, blobs, write_table
+from tools import require
+from whole_models import whole_model
 
 from lvq_edge.cli.main import main
 
@@ -50,3 +53,27 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture
+def project(cli):
+    """The current folder holds data.csv, model.lvq and model.h."""
+    model, rows, names = whole_model(data=blobs())
+    write_table("data.csv", rows, names)
+    model.save()
+    model.export()
+    return model
+
+
+@pytest.fixture
+def as_a_user():
+    """What to start a process through so that permissions bind it, even under root."""
+    if os.geteuid():
+        return []
+    require("setpriv")
+    return ["setpriv", "--inh-caps=-dac_override", "--bounding-set=-dac_override"]
+
+
+@pytest.fixture(scope="session")
+def maker():
+    return Maker(*bumps(features=19))

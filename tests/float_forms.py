@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import default_rng
 
-from lvq_edge.fixed.columns import describe
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.quantize import QUANTIZERS
+from lvq_edge.quantize.selection import QUANTIZERS
+from lvq_edge.saved.columns import describe
 from lvq_edge.training import forms
 
 

@@ -3,18 +3,17 @@
 import numpy as np
 from msgspec.structs import replace
 
-from lvq_edge.fixed.correction import Correction
-from lvq_edge.fixed.euclidean import Euclidean, Shortlist
-from lvq_edge.fixed.linear import LinearMap
+from lvq_edge.calibrate.scores import Sample, Trial
+from lvq_edge.calibrate.thresholds import calibrated
+from lvq_edge.fixed.decision.rules import Border, Rules
+from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean, Shortlist
+from lvq_edge.fixed.forms.linear import LinearMap
+from lvq_edge.fixed.frontend.correction import Correction
+from lvq_edge.fixed.frontend.features import offered
+from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.rules import Border, Rules
 from lvq_edge.fixed.scaling import Scaling
-from lvq_edge.fixed.windows import Windows
-from lvq_edge.recordings.features import offered
-from lvq_edge.rules.calibrate import calibrated
-from lvq_edge.rules.sample import Sample, Trial
-from lvq_edge.rules.wishes import Wishes
-from lvq_edge.training.shortlist import SLABS
+from lvq_edge.saved.calibration import Targets
 
 
 def random_map(rng, features, rank, bits=8):
@@ -33,7 +32,7 @@ def random_model(
     rng = np.random.default_rng(seed)
     names = [f"class {k}" for k in range(classes)] if isinstance(classes, int) else classes
     linear, half = random_map(rng, features, rank, bits), 1 << (bits - 1)
-    starts = rng.integers(0, prototypes - shortlist + 1, SLABS)
+    starts = rng.integers(0, prototypes - shortlist + 1, BUCKETS)
     form = Euclidean(
         linear,
         rng.integers(-half, half, (prototypes, linear.rank)),
@@ -94,7 +93,7 @@ def with_rules(model, *kinds):
     x, rng = random_inputs(model, 400), np.random.default_rng(0)
     x[:, 0] = x[:, -1] // 2 + x[:, 0] // 2  # so that there is a pair
     rows = Sample.of(x, np.where(rng.random(400) < 0.75, model.predict(x), 0))
-    wishes = Wishes(
+    wishes = Targets(
         reject_rate=0.2 if "margins" in kinds else None,
         outlier_rate=0.3 if "outliers" in kinds else None,
         conformal=0.1 if "conformal" in kinds else None,

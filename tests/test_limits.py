@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from processes import finished
 
-from lvq_edge import GMLVQ, LvqError, MedianLVQ, load, packing
+from lvq_edge import GMLVQ, LvqError, MedianLVQ, load
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.saved import file as packing
 from lvq_edge.search.candidates import Candidate
 from lvq_edge.search.rare import lifts
 from lvq_edge.search.trials import material_of

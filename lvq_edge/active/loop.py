@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, check_array
 
-from lvq_edge.active.picker import Picker
+from lvq_edge.active.query import Picker
+from lvq_edge.data.rows import SAMPLE, standard_frame
 from lvq_edge.errors import require
-from lvq_edge.training.rows import SAMPLE, standard_frame
 
 ROWS_A_CLASS = 2  # while new classes keep turning up, chance finds them better than margins do
 

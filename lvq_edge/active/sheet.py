@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from lvq_edge.data.cells import is_number
-from lvq_edge.data.finding import find_files
+from lvq_edge.data.formats import open_table
 from lvq_edge.data.matching import match_roles
 from lvq_edge.data.names import folded, is_label_name
-from lvq_edge.data.opening import open_table
 from lvq_edge.data.options import ReadOptions
+from lvq_edge.data.sources import find_files
 from lvq_edge.data.stream import fetch_rows
-from lvq_edge.model import Model
+from lvq_edge.saved.model import Model
 
 
 def sheet(

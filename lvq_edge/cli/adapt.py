@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from lvq_edge.adapt import METHODS
 from lvq_edge.cli.options import Amount, model_option
 from lvq_edge.cli.reading import reading_options
 from lvq_edge.cli.text import field, next_line, percent
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
-from lvq_edge.transfer import METHODS
 
 DEFAULT_OUTPUT = Path("adapted.lvq")
 LEARNED = {
@@ -44,13 +44,14 @@ def adapt(
     cycles: int | None,
 ) -> None:
     """Follow a changed sensor, from about 10 labelled rows or windows of each class."""
-    from lvq_edge import adaptation, storage
+    from lvq_edge.adapt import model as adaptation
+    from lvq_edge.adapt.examples import gather
     from lvq_edge.cli import summary
     from lvq_edge.cli.inputs import batches_for
     from lvq_edge.cli.rules import rule_fields
     from lvq_edge.export.footprint import estimate
-    from lvq_edge.model import load
-    from lvq_edge.transfer.examples import gather
+    from lvq_edge.saved import file as storage
+    from lvq_edge.saved.model import load
 
     model = load(model_file)
     require(

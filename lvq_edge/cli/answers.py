@@ -9,8 +9,8 @@ from lvq_edge.cli.inputs import Inputs
 from lvq_edge.data.output import Names
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
 from lvq_edge.fixed.model import INVALID, VERDICTS, FixedModel
-from lvq_edge.inspection.explain import explain
-from lvq_edge.model import Model
+from lvq_edge.report.explain import explain
+from lvq_edge.saved.model import Model
 
 
 def columns_of(model: FixedModel, inputs: Inputs) -> dict[str, Names | np.ndarray]:

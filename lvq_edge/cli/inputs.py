@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lvq_edge.cli.text import print_notes
+from lvq_edge.data.clock import RateCheck
 from lvq_edge.data.dataset import Batch
-from lvq_edge.data.majority import MajorityLabels
-from lvq_edge.data.notes import counted
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.data.rate import RateCheck
-from lvq_edge.data.stream import read_batches
+from lvq_edge.data.stream import MajorityLabels, read_batches
 from lvq_edge.errors import require
 from lvq_edge.fixed.feed import Fed, Feed
-from lvq_edge.model import Model
+from lvq_edge.saved.model import Model
+from lvq_edge.text import counted
 
 
 class Inputs(NamedTuple):

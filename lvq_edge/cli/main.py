@@ -19,7 +19,8 @@ from lvq_edge.cli.report import report
 from lvq_edge.cli.stopping import stop_on_signals
 from lvq_edge.cli.train import train
 from lvq_edge.cli.verify import verify
-from lvq_edge.errors import LvqError, printable
+from lvq_edge.errors import LvqError
+from lvq_edge.text import printable
 
 
 class Commands(click.Group):

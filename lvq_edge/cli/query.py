@@ -33,15 +33,15 @@ def query(
     """Print the unlabelled rows of DATA that the model is least sure of, as CSV to fill in."""
     import numpy as np
 
-    from lvq_edge.active.pool import Pool
+    from lvq_edge.active.query import Pool
     from lvq_edge.active.sheet import sheet
     from lvq_edge.cli.inputs import batches_for
     from lvq_edge.data.cells import is_missing
-    from lvq_edge.data.majority import MajorityLabels
     from lvq_edge.data.output import CsvWriter
     from lvq_edge.data.sources import rereadable
+    from lvq_edge.data.stream import MajorityLabels
     from lvq_edge.fixed.feed import Feed
-    from lvq_edge.model import load
+    from lvq_edge.saved.model import load
 
     model = load(model_file)
     pool, feed = Pool(model.fixed, model.record.columns, count), Feed(model.fixed)

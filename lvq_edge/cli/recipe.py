@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lvq_edge.training.names import DISTANCES, MEASURES, listed
+from lvq_edge.training.names import DISTANCES, OBJECTIVES, spelled
 from lvq_edge.training.presets import PRESETS, settle
 from lvq_edge.training.recipe import CHOICES, Recipe
 
@@ -48,7 +48,7 @@ _FLAGS = (
     click.option(
         "--distance",
         metavar="NAME",
-        help=f"{listed(DISTANCES)}; or a sum with learned weights, such as l1@a,b+pearson@c..h.",
+        help=f"{spelled(DISTANCES)}; or a sum with learned weights, such as l1@a,b+pearson@c..h.",
     ),
     choice("metric", "What to learn of the distance."),
     choice("local", "A metric for each of these."),
@@ -56,7 +56,7 @@ _FLAGS = (
         "--tangents", type=COUNT, metavar="N", help="Directions that each prototype ignores."
     ),
     click.option("--support", type=COUNT, metavar="N", help="Rows in each relational prototype."),
-    click.option("--optimize", metavar="NAME", help=f"What to maximise: {listed(MEASURES)}."),
+    click.option("--optimize", metavar="NAME", help=f"What to maximise: {spelled(OBJECTIVES)}."),
     click.option(
         "--positive", metavar="CLASS", help="The class to detect.  [default: the rarer of two]"
     ),

@@ -24,9 +24,9 @@ from lvq_edge.errors import require
 )
 def report(sources: tuple[str, ...], reading: ReadOptions, model_file: Path, output: Path) -> None:
     """Write one offline page that shows the model, and how it does on DATA."""
-    from lvq_edge.inspection.evidence import Evidence
-    from lvq_edge.model import load
+    from lvq_edge.report.evidence import Evidence
     from lvq_edge.report.page import check_destination, write_report
+    from lvq_edge.saved.model import load
 
     model, evidence = load(model_file), None
     check_destination(output)

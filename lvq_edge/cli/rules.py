@@ -9,7 +9,7 @@ import click
 from lvq_edge.cli.text import field, listing
 
 if TYPE_CHECKING:
-    from lvq_edge.model import Model
+    from lvq_edge.saved.model import Model
 
 Command = Callable[..., Any]
 

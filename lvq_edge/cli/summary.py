@@ -9,9 +9,9 @@ from lvq_edge.cli.windows import window_fields
 from lvq_edge.export.budget import Limits
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.targets import bounded_figures, members
-from lvq_edge.model import Model, Tried
+from lvq_edge.saved.model import Model, Tried
 from lvq_edge.search.description import description, shortlist_and_bits
-from lvq_edge.training import measures
+from lvq_edge.training import objectives as measures
 
 TRADE_OFFS_SHOWN = 7
 

@@ -8,8 +8,8 @@ from lvq_edge.cli.inputs import read_inputs
 from lvq_edge.cli.text import listing, print_notes
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
-from lvq_edge.inspection.tally import Tally
-from lvq_edge.model import Model
+from lvq_edge.report.tally import Tally
+from lvq_edge.saved.model import Model
 
 
 def tally(model: Model, sources: tuple[str, ...], reading: ReadOptions) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from lvq_edge.errors import printable
+from lvq_edge.text import printable
 
 NAMES_SHOWN = 40
 

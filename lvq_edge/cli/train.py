@@ -48,13 +48,13 @@ def train(
     rates: dict[str, Any],
 ) -> None:
     """Find the best model for DATA that fits the budgets."""
-    from lvq_edge import storage
     from lvq_edge.recordings.reading import read_source
-    from lvq_edge.rules.wishes import Wishes
+    from lvq_edge.saved import file as storage
+    from lvq_edge.saved.calibration import Targets
 
     costs = {name: settled.get(name) for name in ("reject_cost", "outlier_cost")}
     positive = settled.get("positive") if rates["false_positive_rate"] else None
-    wishes = Wishes(**rates, **costs, positive=positive)
+    wishes = Targets(**rates, **costs, positive=positive)
     storage.check_replaceable(output)
     source = read_source(sources, reading, windows)
     dataset = source.dataset

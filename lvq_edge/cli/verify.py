@@ -72,7 +72,7 @@ def verify(
     )
     from lvq_edge.cli.inputs import read_inputs
     from lvq_edge.export.budget import binding_limits, overrides_in
-    from lvq_edge.model import load
+    from lvq_edge.saved.model import load
     from lvq_edge.verify import check, compilers, cores
     from lvq_edge.verify.firmware import write_harness
     from lvq_edge.verify.header import read_header

@@ -10,8 +10,8 @@ from lvq_edge.cli.text import field, listing
 from lvq_edge.recordings.options import FAMILIES, WindowOptions
 
 if TYPE_CHECKING:
+    from lvq_edge.fixed.frontend.windows import Windows
     from lvq_edge.fixed.model import FixedModel
-    from lvq_edge.fixed.windows import Windows
 
 Command = Callable[..., Any]
 

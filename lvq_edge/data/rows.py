@@ -1,117 +1,97 @@
-"""Turns a table's chunks into rows with class codes and run numbers."""
+"""Training rows in a canonical order, and the frame in which they are seen."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from lvq_edge.data.cells import to_name
-from lvq_edge.data.clock import Clock
-from lvq_edge.data.notes import quoted
-from lvq_edge.data.options import MAX_CLASSES
-from lvq_edge.data.precision import LARGEST
-from lvq_edge.data.rate import RateCheck
-from lvq_edge.data.roles import Roles, flagged
-from lvq_edge.data.table import Chunk, Table
-from lvq_edge.errors import require
-
-_FEW_CELLS = 1000  # up to here, Python is done before Polars has started
+SAMPLE = 4096  # rows that are enough for a statistic
+TAIL = 0.01
 
 
-class Coder:
-    """Numbers names in the order in which they first appear; a blank is -1."""
+class Rows(NamedTuple):
+    """Distinct rows in a fixed pseudo-random order, so that any prefix is a fair sample."""
 
-    def __init__(self, known: Iterable[str] = ()) -> None:
-        self.codes = {name: code for code, name in enumerate(known)}
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray  # mean 1
+    classes: int
 
-    def code(self, name: str) -> int:
-        return self.codes.setdefault(name, len(self.codes)) if name else -1
-
-    def encode(self, cells: pl.Series) -> np.ndarray:
-        if len(cells) <= _FEW_CELLS:
-            texts = cells.to_list()
-            known = {text: self.code(to_name(text or "")) for text in dict.fromkeys(texts)}
-            return np.array([known[text] for text in texts], np.int32)
-        cells = cells.fill_null("")
-        spellings = cells.unique(maintain_order=True)
-        codes = np.array([self.code(to_name(cell)) for cell in spellings], np.int32)
-        return codes[cells.cast(pl.Enum(spellings)).to_physical().to_numpy()]
+    def take(self, chosen: np.ndarray) -> "Rows":
+        weights = self.weights[chosen]
+        return Rows(self.x[chosen], self.y[chosen], weights / weights.mean(), self.classes)
 
 
-@dataclass(frozen=True)
-class Rows:
-    values: np.ndarray
-    is_whole: np.ndarray  # all of the row's values are finite
-    labels: np.ndarray
-    groups: np.ndarray
-    runs: np.ndarray  # as in Batch
-    segments: np.ndarray
-    lines: np.ndarray
-    texts: dict[int, pl.Series]
+class Frame(NamedTuple):
+    """x = (raw - centre) / spread"""
+
+    centre: np.ndarray
+    spread: np.ndarray
+
+    def apply(self, raw: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            x = (raw - self.centre.astype(raw.dtype)) / self.spread.astype(raw.dtype)
+        return np.clip(x, -1e4, 1e4, out=x).astype(
+            np.float32, "C", copy=False
+        )  # squares stay finite
 
 
-class RowReader:
-    """Keeps the codes and the count of runs from one file to the next.
+def distinct_rows(
+    values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, classes: int
+) -> Rows:
+    """Merge equal rows. A model then depends neither on their order nor on how weight is given."""
+    if weights is None:
+        weights = np.ones(len(labels))
+    kept = np.flatnonzero(weights > 0)
+    _, first, copies = np.unique(
+        fingerprints(values, labels)[kept], return_index=True, return_inverse=True
+    )
+    merged, chosen = np.bincount(copies, weights[kept]), kept[first]
+    return Rows(values[chosen], labels[chosen].astype(np.int32), merged / merged.mean(), classes)
 
-    `rates` is for rows that are consecutive samples, and is told what their times show.
+
+def fair_sample(rows: Rows, size: int = SAMPLE) -> Rows:
+    """About `size` rows drawn by weight, so that a rare class that counts is among them."""
+    if len(rows.y) <= size:
+        return rows
+    chances = rows.weights * (size / rows.weights.sum())
+    drawn = np.flatnonzero(np.diff(np.floor(np.minimum(chances, 1).cumsum()), prepend=0))
+    return Rows(rows.x[drawn], rows.y[drawn], np.maximum(chances[drawn], 1), rows.classes)
+
+
+def fingerprints(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each labelled row."""
+    words = np.ascontiguousarray(values + 0.0).view(np.uint32)  # adding 0 turns -0 into 0
+    factors = np.random.default_rng(0).integers(0, 1 << 64, words.shape[1] + 1, dtype=np.uint64)
+    factors |= np.uint64(1)
+    mixed = np.einsum("ij,j->i", words, factors[1:]) + labels.astype(np.uint64) * factors[0]
+    return (mixed ^ (mixed >> np.uint64(32))) * factors[0]
+
+
+def standard_frame(values: np.ndarray) -> Frame:
+    """Mean and deviation of each column with its tails pulled in.
+
+    A few wild values would otherwise squeeze all others together.
     """
-
-    def __init__(self, classes: Coder, rates: RateCheck | None) -> None:
-        self.classes, self.groups, self._rates = classes, Coder(), rates
-        self.gaps = 0
-        self._run = self._segment = -1
-
-    def read(self, table: Table, roles: Roles, file_class: str | None) -> Iterator[Rows]:
-        texts = [index for index in (roles.label, roles.group, roles.time) if index is not None]
-        texts += [*roles.possible_groups.values(), *roles.late.values()]
-        clock = None if roles.time is None else Clock(table, roles.time)
-        is_trusted = roles.time not in flagged(table, "--ignore", table.options.ignore, False)
-        last = np.full((3, 1), -2)
-        for chunk in table.chunks(roles.features, list(dict.fromkeys(texts))):
-            labels = self._labels(table, roles.label, file_class, chunk)
-            groups = np.zeros(len(labels), np.int32)
-            if roles.group is not None:
-                groups = self.groups.encode(chunk.texts[roles.group])
-            is_whole = _whole_rows(chunk.values)
-
-            state = np.hstack([last, np.stack([labels, groups, is_whole])])
-            changes, last = state[:, 1:] != state[:, :-1], state[:, -1:]
-            breaks = changes[1] | changes[2]
-            if clock and roles.time is not None:
-                gaps = clock.gaps(chunk.texts[roles.time])
-                self.gaps += int((gaps & ~breaks & ~changes[0]).sum())
-                breaks |= gaps
-                if self._rates and is_trusted:
-                    for period in clock.periods():
-                        self._rates.add(table.file, table.names[roles.time], period)
-            runs = self._run + np.cumsum(breaks | changes[0], dtype=np.int32)
-            segments = self._segment + np.cumsum(breaks, dtype=np.int32)
-            self._run, self._segment = int(runs[-1]), int(segments[-1])
-            yield Rows(
-                chunk.values, is_whole, labels, groups, runs, segments, chunk.lines, chunk.texts
-            )
-
-    def _labels(
-        self, table: Table, column: int | None, file_class: str | None, chunk: Chunk
-    ) -> np.ndarray:
-        if column is None:
-            labels = np.full(len(chunk.lines), self.classes.code(file_class or ""), np.int32)
-            source = "the names of the files give"
-        else:
-            labels = self.classes.encode(chunk.texts[column])
-            source = f"column {quoted(table.names[column])} has"
-        require(
-            len(self.classes.codes) <= MAX_CLASSES,
-            f"{table.file}: {source} over {MAX_CLASSES:,} different labels, which is the "
-            "limit; name the column of classes with --label",
-        )
-        return labels
+    sample = np.sort(values[:SAMPLE].T, axis=1).astype(np.float64)
+    cut = int(TAIL * sample.shape[1])
+    np.clip(sample, sample[:, [cut]], sample[:, [-1 - cut]], out=sample)
+    centre, spread = sample.mean(axis=1), sample.std(axis=1)
+    flat = np.flatnonzero(sample[:, 0] == sample[:, -1])
+    centre[flat] = sample[flat, 0]
+    spread[flat] = np.abs(values[:, flat] - centre[flat]).max(axis=0) / 4
+    return Frame(centre, np.where(spread > 1e-30, spread, 1.0))
 
 
-def _whole_rows(values: np.ndarray) -> np.ndarray:
-    """Values beyond float32 are made infinite in place, as they would be on the device."""
-    if values.min() >= -LARGEST and values.max() <= LARGEST:
-        return np.ones(len(values), bool)
-    values[np.abs(values) > LARGEST] *= np.inf
-    return np.isfinite(values).all(axis=1)
+def pooled_frame(values: np.ndarray, size: int) -> Frame:
+    """The standard frame, with one spread for each run of `size` columns."""
+    centre, spread = standard_frame(values)
+    varies = (values[:SAMPLE] != values[0]).any(axis=0)
+    pooled = np.sqrt(np.mean((spread * varies).reshape(-1, size) ** 2, axis=1))
+    return Frame(centre, np.repeat(np.where(pooled > 0, pooled, 1.0), size))
+
+
+def squared_distances(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+    distances = rows @ (-2 * points.T)
+    distances += np.einsum("ij,ij->i", points, points)
+    distances += np.einsum("ij,ij->i", rows, rows)[:, None]
+    return np.maximum(distances, 0, out=distances)

@@ -6,17 +6,17 @@ from itertools import zip_longest
 import numpy as np
 
 from lvq_edge.data.cells import escape_controls, is_number, to_number
+from lvq_edge.data.clock import RateCheck
 from lvq_edge.data.dataset import Batch
-from lvq_edge.data.finding import find_files
+from lvq_edge.data.formats import open_table
 from lvq_edge.data.matching import match_roles
 from lvq_edge.data.names import match_names
-from lvq_edge.data.notes import LineTally, add_note, counted, listed
-from lvq_edge.data.opening import open_table
+from lvq_edge.data.notes import LineTally, add_note
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.data.rate import RateCheck
-from lvq_edge.data.rows import Coder, RowReader
-from lvq_edge.data.sources import file_names, folder_names
+from lvq_edge.data.reader import Coder, RowReader
+from lvq_edge.data.sources import file_names, find_files, folder_names
 from lvq_edge.errors import require
+from lvq_edge.text import counted, listed
 
 
 def read_batches(
@@ -150,3 +150,25 @@ def _classes_in_paths(files: list[str], classes: list[str], choice: str | None) 
         key=lambda names: (sum(name in known for name in names), len(known.intersection(names))),
     )
     return best if choice or known.intersection(best) else None
+
+
+class MajorityLabels:
+    """Takes the labels of consecutive samples in pieces. Having no label, -1, counts as one."""
+
+    def __init__(self, length: int) -> None:
+        self._length, self._tail = length, np.empty(0, np.int32)
+
+    def __call__(self, labels: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """The commonest label of each window that ends at `ends`; a tie goes to its last sample."""
+        if self._length == 1:
+            return labels[ends]
+        stops = ends + len(self._tail) + 1
+        labels = np.concatenate([self._tail, labels])
+        self._tail = labels[1 - self._length :]
+        changes = np.cumsum(np.diff(labels, prepend=0) != 0)
+        result = labels[stops - 1]
+        for at in np.flatnonzero(changes[stops - 1] != changes[stops - self._length]).tolist():
+            counts = np.bincount(labels[stops[at] - self._length : stops[at]] + 1)
+            if counts.max() > counts[result[at] + 1]:
+                result[at] = counts.argmax() - 1
+        return result

@@ -6,16 +6,15 @@ differently, and Clang unrolls short loops for RISC-V. benchmarks/window_prices.
 
 from collections import Counter
 
-from lvq_edge.export import euclidean
 from lvq_edge.export.allowance_table import ALLOWANCES
 from lvq_edge.export.cost_table import Usage, total_cost
-from lvq_edge.export.forms import module_of
+from lvq_edge.export.forms import euclidean, module_of
+from lvq_edge.export.forms.terms import terms_of
 from lvq_edge.export.parts import Footprint
 from lvq_edge.export.rule_costs import judging_pieces
 from lvq_edge.export.targets import KERNELS
-from lvq_edge.export.terms import terms_of
+from lvq_edge.fixed.forms.summed import Summed
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.summed import Summed
 
 UNROLLED_INPUTS = 6  # from here on, the code that Clang may write out has reached its limit
 

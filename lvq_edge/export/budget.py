@@ -7,7 +7,7 @@ from lvq_edge.errors import LvqError
 from lvq_edge.export.footprint import estimate
 
 if TYPE_CHECKING:
-    from lvq_edge.model import Model, Record
+    from lvq_edge.saved.model import Model, Record
 
 
 class Limits(NamedTuple):

@@ -1,7 +1,7 @@
 """The tables of the correction of a recording's samples in C."""
 
 from lvq_edge.export.tables import Block, Table
-from lvq_edge.fixed.windows import Windows
+from lvq_edge.fixed.frontend.windows import Windows
 
 
 def correction_blocks(windows: Windows | None) -> list[Block]:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from lvq_edge.export.forms.loops import Loop, kind_of
 from lvq_edge.export.loop_prices import PRICES, Price
-from lvq_edge.export.loops import Loop, kind_of
 from lvq_edge.export.parts import Footprint
 from lvq_edge.export.tables import Block, round_up
 from lvq_edge.export.targets import Processor, processors
-from lvq_edge.fixed.linear import LinearMap
+from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.model import FixedModel
 
 SMALL_FRAME = 120  # bytes

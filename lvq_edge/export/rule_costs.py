@@ -2,17 +2,16 @@
 
 from typing import NamedTuple
 
-from lvq_edge.export import euclidean, local, shaped
 from lvq_edge.export.euclidean_costs import predict_cost
-from lvq_edge.export.forms import module_of
+from lvq_edge.export.forms import euclidean, local, module_of, shaped
 from lvq_edge.export.kernels import routine_cost
 from lvq_edge.export.parts import Footprint
 from lvq_edge.export.rules import rule_tables
 from lvq_edge.export.tables import Block, round_up
 from lvq_edge.export.targets import Processor
-from lvq_edge.fixed.euclidean import Euclidean
+from lvq_edge.fixed.decision.rules import Rules
+from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.rules import Rules
 
 
 class Price(NamedTuple):

@@ -5,9 +5,9 @@ import numpy as np
 from lvq_edge.export.forms import module_of
 from lvq_edge.export.tables import Block, Table
 from lvq_edge.fixed.arithmetic import MARGIN_ONE, saturate
-from lvq_edge.fixed.conformal import Conformal
+from lvq_edge.fixed.decision.conformal import Conformal
+from lvq_edge.fixed.decision.rules import RangeChecks, Rules, residuals
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.rules import Fences, Rules, residuals
 
 BLENDS = 128
 
@@ -32,7 +32,7 @@ def rule_tables(rules: Rules) -> list[Table]:
     return tables
 
 
-def fence_tables(fences: Fences) -> list[Table]:
+def fence_tables(fences: RangeChecks) -> list[Table]:
     tables = [Table("ranges", "int16", fences.ranges, "The lowest and highest of each input.")]
     if pairs := fences.pairs:
         rows = np.column_stack([pairs.inputs, pairs.gains, pairs.ranges])

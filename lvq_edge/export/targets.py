@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lvq_edge.errors import require
 
 if TYPE_CHECKING:  # the command line reads this file before it has set up NumPy
-    from lvq_edge.fixed.euclidean import Layout
+    from lvq_edge.fixed.forms.euclidean import Layout
 
 # In order of preference: the first whose instruction set the compiler reports is built.
 KERNELS = {

@@ -12,8 +12,8 @@ from lvq_edge.export.parts import Footprint
 from lvq_edge.export.tables import round_up
 from lvq_edge.export.window_prices import PRICES
 from lvq_edge.export.windows import plan
+from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.windows import Windows
 
 PUSH_STACK = 24  # below the classifier's
 WITHOUT_LOOP = "channel", "mean", "deviation"  # the parts that do not visit each sample

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lvq_edge.export.tables import Block, Table
+from lvq_edge.fixed.frontend.features import KINDS, lag_of
+from lvq_edge.fixed.frontend.windows import MISSING, Windows
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.signals import KINDS, lag_of
-from lvq_edge.fixed.windows import MISSING, Windows
 
 TEST_FACTOR, TEST_SHIFT = 0x9E3779B1, 19
 

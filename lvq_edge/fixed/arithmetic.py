@@ -1,5 +1,7 @@
 """The few operations that integer models are made of. `>>` rounds toward minus infinity."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from lvq_edge.errors import require
@@ -45,3 +47,12 @@ def check_table(
 
 def check_signed(name: str, table: np.ndarray, shape: tuple[int | None, ...], bits: int) -> None:
     check_table(name, table, shape, -(1 << (bits - 1)), (1 << (bits - 1)) - 1)
+
+
+CELLS_AT_ONCE = 1 << 16  # distances in one block, which then stays in the cache
+
+
+def blocks(rows: np.ndarray, prototypes: int) -> Iterator[np.ndarray]:
+    """`rows` in pieces whose distances stay in the cache; one empty piece for no rows."""
+    length = max(CELLS_AT_ONCE // max(prototypes, rows.shape[1]), 256)
+    return (rows[start : start + length] for start in range(0, max(len(rows), 1), length))

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lvq_edge.fixed.frontend.windows import Cutter
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.windows import Cutter
 
 
 class Fed(NamedTuple):

@@ -6,14 +6,15 @@ import numpy as np
 from msgspec import Struct
 
 from lvq_edge.errors import require
-from lvq_edge.fixed.arithmetic import FAR, check_table, relative_margin
-from lvq_edge.fixed.conformal import Conformal, Sets, class_scores
+from lvq_edge.fixed.arithmetic import FAR, blocks, check_table, relative_margin
+from lvq_edge.fixed.decision.conformal import Conformal, Sets, class_scores
+from lvq_edge.fixed.decision.rules import Rules
 from lvq_edge.fixed.forms import Form
-from lvq_edge.fixed.rules import Rules
+from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.fixed.scaling import Scaling
-from lvq_edge.fixed.windows import Windows
-from lvq_edge.training.limits import MAX_PROTOTYPES
-from lvq_edge.training.trained import blocks
+
+MAX_PROTOTYPES = 30_000
+
 
 # What stands in place of a class.
 INVALID = -1  # NaN or infinity in the input

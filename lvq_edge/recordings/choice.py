@@ -12,13 +12,13 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.rows import Rows, distinct_rows
+from lvq_edge.data.splitting import Split
 from lvq_edge.recordings.reading import evenly_by_class
 from lvq_edge.recordings.relevance import Ladder, Rung
-from lvq_edge.search.folds import Split
 from lvq_edge.search.jobs import side_by_side
-from lvq_edge.training.measures import weigh
+from lvq_edge.training.objectives import weigh
 from lvq_edge.training.recipe import Recipe
-from lvq_edge.training.rows import Rows, distinct_rows
 
 MOST_ROWS = 6000
 TILTED = {"noise": 0.25, "slope": 5.0}  # the tilts do part of what noise does

@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
-from lvq_edge.data.notes import counted
-from lvq_edge.fixed.windows import Windows
+from lvq_edge.data.splitting import split
+from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.recordings.choice import (
     FLEXIBLE,
     TILTED,
@@ -25,9 +25,9 @@ from lvq_edge.recordings.variants import described_by, with_variants
 from lvq_edge.search.candidates import FINAL_EFFORT
 from lvq_edge.search.explore import Progress
 from lvq_edge.search.find import Found, find_model
-from lvq_edge.search.folds import split
 from lvq_edge.search.pool import Request, shapes
 from lvq_edge.search.trials import material_of
+from lvq_edge.text import counted
 from lvq_edge.training.choices import resolve
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.threads import one_blas_thread

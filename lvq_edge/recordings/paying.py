@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.windows import Windows
 from lvq_edge.search.budget import DEFAULT_FLASH
 from lvq_edge.search.pool import Request, shapes
 from lvq_edge.search.trials import material_of

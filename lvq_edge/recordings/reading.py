@@ -8,19 +8,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
-from lvq_edge.data.notes import counted, listed
+from lvq_edge.data.diagnostics import looks_like_time_series
+from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.data.series import looks_like_time_series
-from lvq_edge.data.train import read_dataset
 from lvq_edge.errors import LvqError, require
-from lvq_edge.fixed.columns import STEPS_PER_SPREAD, describe
-from lvq_edge.fixed.quantize import class_reach, not_carried
+from lvq_edge.fixed.frontend.features import offered
+from lvq_edge.fixed.frontend.windows import MAX_CHANNELS, Cutter, WholeRows, Windows, check_window
 from lvq_edge.fixed.scaling import Scaling
-from lvq_edge.fixed.whole_rows import WholeRows
-from lvq_edge.fixed.windows import MAX_CHANNELS, Cutter, Windows, check_window
-from lvq_edge.recordings.features import offered
+from lvq_edge.quantize.selection import class_reach, not_carried
 from lvq_edge.recordings.options import FAMILIES, WindowOptions
 from lvq_edge.recordings.tilting import tilted
+from lvq_edge.saved.columns import STEPS_PER_SPREAD, describe
+from lvq_edge.text import counted, listed
 
 MOST_WINDOWS, MOST_CELLS = 100_000, 20_000_000
 WINDOWS_A_STRETCH = 8  # in the pieces that are kept of a long recording

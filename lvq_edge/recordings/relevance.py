@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from lvq_edge.data.rows import Rows, standard_frame
 from lvq_edge.export.window_costs import code_cost
-from lvq_edge.fixed.windows import Windows
+from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.training.recipe import Recipe
-from lvq_edge.training.rows import Rows, standard_frame
 from lvq_edge.training.trained import Trained
 from lvq_edge.training.trainer import train
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from lvq_edge.fixed.windows import Windows
+from lvq_edge.fixed.frontend.windows import Windows
 
 TILT = 0.25  # radians: the deviation of the turn around each axis
 COPIES, WANTED_ROWS = 3, 30_000

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
-from lvq_edge.model import Model, recorded
-from lvq_edge.search.folds import NEVER, Split
+from lvq_edge.data.splitting import NEVER, Split
+from lvq_edge.saved.model import Model, recorded
 from lvq_edge.search.holdout import subset
 from lvq_edge.search.trials import material_of
 

@@ -7,13 +7,14 @@ import numpy as np
 from lvq_edge.cli.text import percent
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.targets import TARGETS
-from lvq_edge.inspection import curves, metric
-from lvq_edge.inspection.evidence import Evidence
-from lvq_edge.inspection.tally import rates_of
-from lvq_edge.inspection.units import in_sensor_units
-from lvq_edge.model import Model
-from lvq_edge.report.drawing import number
-from lvq_edge.training import measures
+from lvq_edge.fixed.frontend.features import in_sensor_units
+from lvq_edge.report import evidence as curves
+from lvq_edge.report import metric
+from lvq_edge.report.evidence import Evidence
+from lvq_edge.report.plots.drawing import number
+from lvq_edge.report.tally import rates_of
+from lvq_edge.saved.model import Model
+from lvq_edge.training import objectives as measures
 
 MOST_CELLS = 120_000
 FEWEST_FEATURES = 4

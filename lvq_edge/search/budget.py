@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from lvq_edge.export.footprint import Footprint, estimate
 from lvq_edge.export.targets import QUICK_LAYOUTS
-from lvq_edge.fixed.euclidean import Euclidean, Shortlist
+from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean, Shortlist
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.training.shortlist import SLABS
 
 DEFAULT_FLASH = 4096
 
@@ -63,7 +62,7 @@ def stand_in(template: FixedModel, size: int, shortlist: int = 0) -> FixedModel:
     """A model that costs what one like `template` would with `size` prototypes."""
     form = template.form.resized(size)
     if shortlist:
-        form = replace(form, shortlist=Shortlist(np.full(SLABS, size - shortlist), shortlist))
+        form = replace(form, shortlist=Shortlist(np.full(BUCKETS, size - shortlist), shortlist))
     return replace(template, form=form, labels=np.arange(size) * len(template.classes) // size)
 
 

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from lvq_edge.fixed.columns import Columns, describe
-from lvq_edge.fixed.linear import NARROW_BITS
+from lvq_edge.data.rows import Rows, distinct_rows
+from lvq_edge.fixed.forms.linear import NARROW_BITS
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.polish import polished
-from lvq_edge.fixed.quantize import quantize
+from lvq_edge.quantize.fine_tuning import fine_tuned
+from lvq_edge.quantize.selection import quantize
+from lvq_edge.saved.columns import Columns, describe
 from lvq_edge.search.description import description
 from lvq_edge.search.jobs import side_by_side
 from lvq_edge.training.assemble import MANY_ROWS
 from lvq_edge.training.forms import Mapped
-from lvq_edge.training.measures import confusion_of, score
+from lvq_edge.training.objectives import confusion_of, score
 from lvq_edge.training.recipe import Recipe
-from lvq_edge.training.rows import Rows, distinct_rows
 from lvq_edge.training.threads import one_blas_thread
 from lvq_edge.training.trained import Trained
 from lvq_edge.training.trainer import train
@@ -75,7 +75,7 @@ def build(candidate: Candidate, material: Material) -> tuple[Trained, FixedModel
         fixed = quantize(trained, *material, candidate.bits)
         if candidate.shortlist and isinstance(trained.form, Mapped):
             spread = material.columns.spread
-            fixed, order = polished(
+            fixed, order = fine_tuned(
                 fixed, material.rows, spread, candidate.recipe, candidate.shortlist
             )
             form = replace(trained.form, points=trained.form.points[order])

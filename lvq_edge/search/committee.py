@@ -6,9 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.splitting import Split
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.search.candidates import Candidate, Material, final_build
-from lvq_edge.search.folds import Split
 from lvq_edge.search.jobs import side_by_side
 from lvq_edge.search.pool import Request
 from lvq_edge.search.surrogate import most_unlike

@@ -1,7 +1,7 @@
 """A model's design in a few words."""
 
 from lvq_edge.fixed.forms import Form
-from lvq_edge.fixed.linear import NARROW_BITS
+from lvq_edge.fixed.forms.linear import NARROW_BITS
 from lvq_edge.training.recipe import Recipe
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lvq_edge.fixed.linear import MAX_BITS
-from lvq_edge.fixed.quantize import TOLERATED_LOSS
+from lvq_edge.fixed.forms.linear import MAX_BITS
+from lvq_edge.quantize.selection import TOLERATED_LOSS
 from lvq_edge.search.candidates import Candidate, Material
 from lvq_edge.search.pool import Request, shapes, styled
 from lvq_edge.search.surrogate import USUAL_RANK, coordinates, doubts, most_unlike, posterior

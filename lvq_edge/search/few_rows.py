@@ -3,8 +3,8 @@
 import math
 
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.splitting import Split
 from lvq_edge.search.candidates import Material
-from lvq_edge.search.folds import Split
 from lvq_edge.search.pool import METRICS, Request, shapes
 from lvq_edge.search.trials import Trials
 

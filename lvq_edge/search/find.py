@@ -6,18 +6,18 @@ import math
 from typing import NamedTuple
 
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.splitting import Split, split
 from lvq_edge.errors import LvqError, require
-from lvq_edge.model import HeldOut, Model, Tried, recorded
+from lvq_edge.fixed.model import MAX_PROTOTYPES
+from lvq_edge.saved.model import HeldOut, Model, Tried, recorded
 from lvq_edge.search.budget import DEFAULT_FLASH, stand_in
 from lvq_edge.search.candidates import Material, final_build
 from lvq_edge.search.committee import committee_of, imitation
 from lvq_edge.search.explore import Progress, explore, openings
 from lvq_edge.search.few_rows import NOTE, plain_request
-from lvq_edge.search.folds import Split, split
 from lvq_edge.search.pool import Request, shapes, sizes, templates
 from lvq_edge.search.trials import JUDGED, Trials, material_of
 from lvq_edge.training.choices import resolve
-from lvq_edge.training.limits import MAX_PROTOTYPES
 from lvq_edge.training.threads import one_blas_thread
 
 USEFUL_RANK = 7

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lvq_edge.calibrate.scores import non_overlapping
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.splitting import Fold, first_copies, split, stretches, touches
 from lvq_edge.errors import LvqError
-from lvq_edge.rules.sample import non_overlapping
-from lvq_edge.rules.wishes import Wishes
-from lvq_edge.search.folds import Fold, first_copies, split, stretches, touches
+from lvq_edge.saved.calibration import Targets
 
 USUAL_SHARE, FEWEST_PARTS = 0.15, 3
 FEWEST_WANTED, MOST_WANTED = 400, 5000
@@ -40,7 +40,7 @@ def stretch_folds(dataset: Dataset, overlap: int | None, count: int, each: int) 
             yield Fold(0, np.flatnonzero(train), np.flatnonzero(test))
 
 
-def hold_out(dataset: Dataset, wishes: Wishes, overlap: int | None) -> tuple[Fold, str]:
+def hold_out(dataset: Dataset, wishes: Targets, overlap: int | None) -> tuple[Fold, str]:
     """The rows to train on and those to calibrate on, and what the latter consist of."""
     labels, classes = dataset.labels, dataset.classes
     independent, most = non_overlapping(dataset.runs, overlap), np.arange(0)
@@ -52,7 +52,9 @@ def hold_out(dataset: Dataset, wishes: Wishes, overlap: int | None) -> tuple[Fol
     raise LvqError(wishes.complaint(labels[most], independent[most], classes))
 
 
-def candidates(dataset: Dataset, wishes: Wishes, overlap: int | None) -> Iterator[tuple[Fold, str]]:
+def candidates(
+    dataset: Dataset, wishes: Targets, overlap: int | None
+) -> Iterator[tuple[Fold, str]]:
     """The ways to hold rows out that leave enough to train on, the best first."""
     rows, counts = len(dataset.labels), (FEWEST_PARTS + 1, FEWEST_PARTS)
     # Groups and recordings differ from each other, so their number counts for more than their rows.

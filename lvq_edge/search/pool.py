@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from lvq_edge.fixed.euclidean import Euclidean
-from lvq_edge.fixed.linear import NARROW_BITS
+from lvq_edge.fixed.forms.euclidean import Euclidean
+from lvq_edge.fixed.forms.linear import NARROW_BITS
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.polish import can_polish
+from lvq_edge.quantize.fine_tuning import can_fine_tune
 from lvq_edge.search.budget import Budget, stand_in
 from lvq_edge.search.candidates import Candidate, Material, build
 from lvq_edge.search.work import FEWEST_STEPS, MOST_PROTOTYPES, USUAL_FEATURES, shortened
-from lvq_edge.training.limits import check_size
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trainer import default_steps
+from lvq_edge.training.validation import check_size
 
 RANKS = (1, 2, 3, 4, 6, 7, 8, 10, 11, 12, 15, 16, 19, 23, 31, 47)  # that fill whole words
 ROWS_PER_PROTOTYPE = 4
@@ -69,7 +69,7 @@ def shapes(request: Request, material: Material, bits: int = NARROW_BITS) -> lis
             if least.flash > 1.5 * (budget.flash or least.flash):
                 break  # and so would every higher rank be
             for size, shortlist in sizes(request, material, template):
-                if shortlist and not can_polish(recipe):
+                if shortlist and not can_fine_tune(recipe):
                     continue
                 model = budget.laid_out(stand_in(template, size, shortlist))
                 if model is not None:

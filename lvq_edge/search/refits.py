@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from lvq_edge.calibrate.scores import Sample, Trial
 from lvq_edge.data.dataset import Dataset
-from lvq_edge.model import Model
-from lvq_edge.rules.sample import Sample, Trial
+from lvq_edge.data.splitting import Fold
+from lvq_edge.saved.model import Model
 from lvq_edge.search.candidates import Candidate, Material, build
 from lvq_edge.search.description import shortlist_and_bits
-from lvq_edge.search.folds import Fold
 from lvq_edge.search.holdout import single_folds
 from lvq_edge.search.jobs import side_by_side
 from lvq_edge.training.threads import one_blas_thread

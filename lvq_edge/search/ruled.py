@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from lvq_edge.calibration import with_rules
+from lvq_edge.calibrate.model import with_rules
+from lvq_edge.calibrate.scores import Sample, Trial, non_overlapping
+from lvq_edge.calibrate.thresholds import calibrated, with_worst_case_rules
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.splitting import Fold, split
 from lvq_edge.errors import require
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.rules.calibrate import calibrated, with_dearest_rules
-from lvq_edge.rules.sample import Sample, Trial, non_overlapping
-from lvq_edge.rules.wishes import Calibration, Wishes
+from lvq_edge.saved.calibration import Calibration, Targets
 from lvq_edge.search.candidates import build
 from lvq_edge.search.find import Found
-from lvq_edge.search.folds import Fold, split
 from lvq_edge.search.holdout import hold_out, single_folds, subset
 from lvq_edge.search.jobs import side_by_side
 from lvq_edge.search.pool import Request
@@ -27,7 +27,7 @@ def find_with_rules(
     dataset: Dataset,
     overlap: int | None,
     request: Request,
-    wishes: Wishes,
+    wishes: Targets,
     find: Callable[[Dataset, Request], Found],
 ) -> Found:
     """`find` is the search, which may drop features. `overlap` is as in `split`."""
@@ -42,7 +42,7 @@ def find_with_rules(
     if wishes.reject_cost:
         cost_folds = single_folds(dataset, overlap, COST_FOLDS)
         tested = np.concatenate([own.test[:0], *(fold.test for fold in cost_folds)])
-        complaint = Wishes(reject_cost=wishes.reject_cost).complaint(
+        complaint = Targets(reject_cost=wishes.reject_cost).complaint(
             dataset.labels[tested], independent[tested], dataset.classes
         )
         require(not complaint, complaint)
@@ -50,7 +50,7 @@ def find_with_rules(
             rows, method = len(tested), f"each left out of one of {len(cost_folds)} fits"
 
     budget = dataclasses.replace(
-        request.budget, complete=lambda m: with_dearest_rules(request.budget.complete(m), wishes)
+        request.budget, complete=lambda m: with_worst_case_rules(request.budget.complete(m), wishes)
     )
     found = find(subset(dataset, own.train), dataclasses.replace(request, budget=budget))
 

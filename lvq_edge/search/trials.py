@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lvq_edge.calibrate.margins import best_threshold
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.splitting import NEVER, Fold, Split
 from lvq_edge.fixed.model import AMBIGUOUS
-from lvq_edge.fixed.quantize import lost_classes
-from lvq_edge.rules.margins import best_threshold
+from lvq_edge.quantize.selection import lost_classes
 from lvq_edge.search.candidates import Candidate, Material, answers
-from lvq_edge.search.folds import NEVER, Fold, Split
 from lvq_edge.search.jobs import side_by_side
 from lvq_edge.search.rare import lifts
 from lvq_edge.search.surrogate import coordinates, doubts, posterior
-from lvq_edge.training.measures import confusion_of, score
+from lvq_edge.training.objectives import confusion_of, score
 
 INTEGER, FLOAT, JUDGED = 0, 1, 2  # the last is INTEGER, less the rows that it pays to reject
 UNTESTED = -100

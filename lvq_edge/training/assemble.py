@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from lvq_edge.data.rows import Rows
 from lvq_edge.training.costs.cooperation import Harmonic, NeuralGas
 from lvq_edge.training.costs.gaussian import Gaussian
-from lvq_edge.training.costs.identity import Identity
 from lvq_edge.training.costs.kohonen import Window, Winner
 from lvq_edge.training.costs.priced import FMeasure, Priced
 from lvq_edge.training.costs.ranked import Ranked
 from lvq_edge.training.costs.rejecting import Rejecting
-from lvq_edge.training.costs.relative import Relative
+from lvq_edge.training.costs.relative import Identity, Relative
 from lvq_edge.training.costs.soft import Soft
 from lvq_edge.training.distances.angular import Angular, Normalised
 from lvq_edge.training.distances.combination import combination
@@ -26,12 +26,11 @@ from lvq_edge.training.distances.relational import Precomputed
 from lvq_edge.training.distances.sobolev import Sobolev
 from lvq_edge.training.distances.subspace import Subspace
 from lvq_edge.training.distances.wirtinger import Complex
-from lvq_edge.training.measures import counted_classes, dearest_errors
 from lvq_edge.training.names import Named
+from lvq_edge.training.objectives import counted_classes, dearest_errors
 from lvq_edge.training.parts import Cost, Distance, Penalty, Sampler
 from lvq_edge.training.penalties import NoPenalty, Penalties
 from lvq_edge.training.recipe import KOHONEN, Recipe
-from lvq_edge.training.rows import Rows
 from lvq_edge.training.samplers import Active, Proportional
 
 FIRST_SLOPE = 2.0

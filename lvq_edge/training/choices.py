@@ -8,10 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from lvq_edge.errors import LvqError, require
-from lvq_edge.training.domain import check_domain
-from lvq_edge.training.names import measure_of
+from lvq_edge.training.names import objective_of
 from lvq_edge.training.presets import COLUMNS, settle
 from lvq_edge.training.recipe import COUNTS, Recipe
+from lvq_edge.training.validation import check_domain
 
 MAX_COUNT = 10**9
 LEAST_POSITIVE = 1e-6  # Training is in float32, where a much smaller factor wipes out the gradient.
@@ -39,7 +39,7 @@ def resolve(settled: dict[str, Any], table: Table) -> dict[str, Any]:
     settled, classes = settle("auto", settled), table.classes
     if isinstance(settled.get("positive"), str):
         settled["positive"] = class_index(settled["positive"], classes)
-    measure = measure_of(settled.get("optimize", "accuracy")).name
+    measure = objective_of(settled.get("optimize", "accuracy")).name
     if measure in ("fbeta", "sensitivity", "auroc") and len(classes) == 2:
         first, second = np.bincount(table.labels, minlength=2)
         settled.setdefault("positive", int(second <= first))

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lvq_edge.training.floats.mapped import squared_distances
-from lvq_edge.training.rows import Rows, distinct_rows, standard_frame
-from lvq_edge.training.trained import Trained, blocks
+from lvq_edge.data.rows import Rows, distinct_rows, squared_distances, standard_frame
+from lvq_edge.fixed.arithmetic import blocks
+from lvq_edge.training.trained import Trained
 
 NEIGHBOURS = 20
 REACH = 0.6  # of the step between two neighbours

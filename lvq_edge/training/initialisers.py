@@ -1,8 +1,12 @@
-"""Where the prototypes start."""
+"""Where the prototypes and Omega start."""
+
+import functools
+from collections.abc import Callable
 
 import numpy as np
 
-from lvq_edge.training.chance import new_state, uniform
+from lvq_edge.data.rows import SAMPLE, Rows
+from lvq_edge.training.fast_math import new_state, uniform
 from lvq_edge.training.jit import kernel
 
 ROWS_PER_CENTRE = 60
@@ -60,3 +64,96 @@ def k_means(columns: np.ndarray, count: int, state: np.ndarray) -> np.ndarray:
             for j in range(dimensions):
                 centres[cell[i], j] += share * (columns[j, i] - centres[cell[i], j])
     return centres
+
+
+Finder = Callable[[Rows, int], np.ndarray]
+
+LEADING = 128
+RIDGE = 0.1
+OWN_SHARE = 0.5  # of a class in its own scatter; the rest is that of all classes
+VARIANCE_SHARE = 0.05  # orders the directions that do not separate the class means
+
+
+def among_leading(directions: Finder) -> Finder:
+    """Pull in wild values, and on a wide table look only among its leading directions.
+
+    Those are the class means and about the principal axes. Whole eigendecompositions would take
+    longer than the training.
+    """
+
+    @functools.wraps(directions)
+    def narrowed(rows: Rows, rank: int) -> np.ndarray:
+        rows = rows._replace(x=np.clip(rows.x, -5, 5))
+        x, y, count = rows.x[:SAMPLE], rows.y[:SAMPLE], max(LEADING, rank)
+        if x.shape[1] <= 2 * count + rows.classes:
+            return directions(rows, rank)
+        x = x - x.mean(axis=0)
+        probes = np.random.default_rng(0).standard_normal((x.shape[1], count), np.float32)
+        mixtures = np.hstack([np.equal.outer(y, np.arange(rows.classes)), x @ probes])
+        basis = np.linalg.qr(x.T @ mixtures)[0]
+        omega = directions(rows._replace(x=rows.x @ basis), rank)
+        return np.ascontiguousarray(omega @ basis.T, np.float32)
+
+    return narrowed
+
+
+@among_leading
+def discriminant_map(rows: Rows, rank: int) -> np.ndarray:
+    """Regularised discriminant directions, then those of most variance; z has deviation 1."""
+    x = rows.x[:SAMPLE].astype(np.float64)
+    return np.ascontiguousarray(discriminants(x, rows, rank), np.float32)
+
+
+def complex_map(rows: Rows, rank: int) -> np.ndarray:
+    """The same over columns in real and imaginary pairs, and itself in such pairs."""
+    x = np.clip(rows.x[:SAMPLE], -5, 5).astype(np.float64, "C").view(np.complex128)
+    return np.ascontiguousarray(discriminants(x, rows, rank) * 2**0.5, np.complex64).view(
+        np.float32
+    )
+
+
+def discriminants(x: np.ndarray, rows: Rows, rank: int) -> np.ndarray:
+    x -= x.mean(axis=0)
+    members = np.equal.outer(np.arange(rows.classes), rows.y[:SAMPLE]).astype(np.float64)
+    sums = members @ x
+    between = sums.conj().T @ (sums / np.maximum(members.sum(axis=1), 1)[:, None]) / len(x)
+    total = x.conj().T @ x / len(x)
+    omega = widest(between + VARIANCE_SHARE * total, total - between, rank)
+    return with_unit_deviation(omega, total)
+
+
+def widest(wanted: np.ndarray, unwanted: np.ndarray, rank: int) -> np.ndarray:
+    """The directions with the most `wanted` scatter for their `unwanted`, which they make 1."""
+    variances, axes = np.linalg.eigh(unwanted)
+    whiten = axes / np.sqrt(np.maximum(variances, 0) + RIDGE)
+    _, directions = np.linalg.eigh(whiten.conj().T @ wanted @ whiten)
+    return (whiten @ directions[:, ::-1][:, :rank]).T
+
+
+@among_leading
+def class_maps(rows: Rows, rank: int) -> np.ndarray:
+    """For each class, the directions in which it is narrow and the other rows lie far from it."""
+    x, y = rows.x[:SAMPLE].astype(np.float64), rows.y[:SAMPLE]
+    centre, total = x.mean(axis=0), scatter(x)
+    members = [rows.x[rows.y == label][:SAMPLE] for label in range(rows.classes)]
+    members = [own if len(own) else x for own in members]
+    counts = np.bincount(y, minlength=rows.classes)
+    # Each scatter is computed twice, since those of many wide classes would not fit the memory.
+    pooled = sum(count * scatter(own) for count, own in zip(counts, members, strict=True)) / len(y)
+    maps = []
+    for own in members:
+        trust = OWN_SHARE * len(own) / (len(own) + x.shape[1])
+        offset = own.mean(axis=0) - centre
+        narrow = trust * scatter(own) + (1 - trust) * pooled
+        maps.append(widest(total + np.outer(offset, offset), narrow, rank))
+    return np.ascontiguousarray(with_unit_deviation(np.vstack(maps), total), np.float32)
+
+
+def scatter(x: np.ndarray) -> np.ndarray:
+    centred = x - x.mean(axis=0, dtype=np.float64)
+    return centred.T @ centred / len(x)
+
+
+def with_unit_deviation(omega: np.ndarray, total: np.ndarray) -> np.ndarray:
+    deviation = np.sqrt(np.mean(np.einsum("rj,rj->r", omega.conj() @ total, omega).real))
+    return omega / (deviation if deviation > 1e-6 else 1)

@@ -30,7 +30,7 @@ DISTANCES: dict[str, Parameter | None] = {
     "complex": None,
     "precomputed": None,
 }
-MEASURES: dict[str, Parameter | None] = {
+OBJECTIVES: dict[str, Parameter | None] = {
     "accuracy": None,
     "balanced": None,
     "f1": None,
@@ -42,7 +42,7 @@ MEASURES: dict[str, Parameter | None] = {
 MAX_TERMS = 8
 
 
-def listed(known: dict[str, Parameter | None]) -> str:
+def spelled(known: dict[str, Parameter | None]) -> str:
     return ", ".join(
         name if p is None else f"{name}:{p.letter}" if p.default is None else f"{name}[:{p.letter}]"
         for name, p in known.items()
@@ -51,7 +51,7 @@ def listed(known: dict[str, Parameter | None]) -> str:
 
 def parsed(text: str, kind: str, known: dict[str, Parameter | None]) -> Named:
     name, colon, digits = text.strip().lower().partition(":")
-    require(name in known, f"there is no {kind} {text!r}; choose from {listed(known)}")
+    require(name in known, f"there is no {kind} {text!r}; choose from {spelled(known)}")
     parameter = known[name]
     if parameter is None:
         require(not colon, f"{name} takes no number")
@@ -74,9 +74,9 @@ def terms_of(distance: str) -> tuple[Named, ...]:
 
 
 @functools.cache
-def measure_of(optimize: str) -> Named:
+def objective_of(optimize: str) -> Named:
     """f1 comes back as fbeta:1, and specificity:W as sensitivity:1-W."""
-    measure = parsed(optimize, "measure", MEASURES)
+    measure = parsed(optimize, "measure", OBJECTIVES)
     if measure.name == "specificity":
         return Named("sensitivity", 1 - measure.number)
     return Named("fbeta", 1.0) if measure.name == "f1" else measure

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from lvq_edge.training.fast_math import add_powers
 from lvq_edge.training.jit import kernel
-from lvq_edge.training.quick import add_powers
 
 BLOCK = 256  # rows whose scores stay in the cache
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from lvq_edge.training.rows import Rows
+from lvq_edge.data.rows import Rows
 from lvq_edge.training.winners import Contest
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.training.fast_math import added
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.matrices import added
 from lvq_edge.training.winners import Contest, blank, typical_total
 
 RIDGE = 1e-6  # of the mean eigenvalue; keeps a collapsed Omega invertible

@@ -6,7 +6,7 @@ import numbers
 from msgspec import Struct
 
 from lvq_edge.errors import require
-from lvq_edge.training.names import Named, measure_of, terms_of
+from lvq_edge.training.names import Named, objective_of, terms_of
 
 KOHONEN = ("lvq1", "olvq1", "lvq21", "lvq3")
 CHOICES: dict[str, tuple[str, ...]] = {
@@ -68,7 +68,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def measure(self) -> Named:
-        return measure_of(self.optimize)
+        return objective_of(self.optimize)
 
     @property
     def has_rank(self) -> bool:

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lvq_edge.training.chance import uniform
+from lvq_edge.training.fast_math import quick_exp, quick_log, uniform
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.quick import quick_exp, quick_log
 from lvq_edge.training.winners import Contest
 
 LEAST_CHANCE = 0.05

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.special import softmax
 
-from lvq_edge.training.floats.mapped import squared_distances
-from lvq_edge.training.rows import Frame, standard_frame
-from lvq_edge.training.trained import Trained, blocks
+from lvq_edge.data.rows import Frame, squared_distances, standard_frame
+from lvq_edge.fixed.arithmetic import blocks
+from lvq_edge.training.trained import Trained
 
 WIDTHS = (2.0, 1.0, 0.5)  # in root mean square distances between rows
 RIDGES = (3.0, 0.3, 0.03, 0.003, 0.0003)

@@ -1,16 +1,14 @@
 """The float model that training hands over."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from msgspec import Struct
 
+from lvq_edge.data.rows import SAMPLE, Rows
 from lvq_edge.errors import require
+from lvq_edge.fixed.arithmetic import blocks
 from lvq_edge.training.forms import FloatForm
 from lvq_edge.training.recipe import Recipe
-from lvq_edge.training.rows import SAMPLE, Rows
 
-CELLS_AT_ONCE = 1 << 16  # distances in one block, which then stays in the cache
 FEWEST_TYPICAL = 6  # rows behind a prototype's typical reading
 
 
@@ -83,9 +81,3 @@ def smoothed_median(values: np.ndarray) -> np.ndarray:
     """
     ordered, outer = np.sort(values, axis=0), max(len(values) // 2 - 1, 0)
     return (ordered[outer] + ordered[-1 - outer]) / 2
-
-
-def blocks(rows: np.ndarray, prototypes: int) -> Iterator[np.ndarray]:
-    """`rows` in pieces whose distances stay in the cache; one empty piece for no rows."""
-    length = max(CELLS_AT_ONCE // max(prototypes, rows.shape[1]), 256)
-    return (rows[start : start + length] for start in range(0, max(len(rows), 1), length))

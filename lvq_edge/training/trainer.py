@@ -5,23 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from lvq_edge.data.rows import SAMPLE, Rows, fair_sample, squared_distances
 from lvq_edge.errors import require
 from lvq_edge.training import assemble
-from lvq_edge.training.chance import new_state
-from lvq_edge.training.exemplars import thin, tie_to_mixtures
-from lvq_edge.training.floats.mapped import squared_distances
+from lvq_edge.training.exemplars import search_medians, thin, tie_to_mixtures
+from lvq_edge.training.fast_math import new_state
 from lvq_edge.training.initialisers import ROWS_PER_CENTRE, first_prototypes
-from lvq_edge.training.limits import MAX_CELLS, check_size
 from lvq_edge.training.loop import Schedule, descend, measure_all
-from lvq_edge.training.measures import weigh
-from lvq_edge.training.median import search_medians
+from lvq_edge.training.objectives import weigh
 from lvq_edge.training.parts import Cost, Penalty, inherit
 from lvq_edge.training.penalties import NoPenalty
+from lvq_edge.training.pruning import neediest, share_out, survivors
 from lvq_edge.training.recipe import KOHONEN, Recipe
-from lvq_edge.training.rows import SAMPLE, Rows, fair_sample
-from lvq_edge.training.sizing import neediest, share_out, survivors
 from lvq_edge.training.threads import one_blas_thread
 from lvq_edge.training.trained import Trained
+from lvq_edge.training.validation import MAX_CELLS, check_size
 from lvq_edge.training.winners import HUGE, TINY
 
 BATCH = 128

@@ -4,8 +4,8 @@ import numpy as np
 
 from lvq_edge.export.rules import ordinary_inputs
 from lvq_edge.fixed.arithmetic import saturate
+from lvq_edge.fixed.decision.rules import RangeChecks, residuals
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.rules import Fences, residuals
 from lvq_edge.verify.stage import evenly
 
 PATHS, TRIES, KEPT, FENCES_TRIED = 48, 24, 6, 3
@@ -60,7 +60,7 @@ def at_threshold(
     return np.vstack([tries[np.argsort(gap, kind="stable")[:KEPT]] for gap in gaps])
 
 
-def at_fences(fences: Fences, row: np.ndarray) -> np.ndarray:
+def at_fences(fences: RangeChecks, row: np.ndarray) -> np.ndarray:
     """Copies of `row` with one input on a fence, or one step past it."""
     inputs = evenly(len(row), FENCES_TRIED)
     ends = fences.ranges[inputs]

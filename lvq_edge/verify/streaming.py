@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from lvq_edge.fixed.frontend.windows import MISSING, Windows
 from lvq_edge.fixed.model import INVALID, PENDING, FixedModel
-from lvq_edge.fixed.windows import MISSING, Windows
 from lvq_edge.verify.stage import Stage, deferred
 
 INT16 = np.iinfo(np.int16)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from lvq_edge.data.dataset import Batch
+from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.stream import read_batches
-from lvq_edge.data.train import read_dataset
 
 INPUTS = Path(__file__).parent / "inputs"
 

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from lvq_edge.data import text as text_reader
+from lvq_edge.data.formats import text as text_reader
+from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.data.train import read_dataset
 from lvq_edge.errors import LvqError
 
 HEADER = "accel,temp,pressure,label\n"

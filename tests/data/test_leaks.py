@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from lvq_edge import load
-from lvq_edge.data import text as text_reader
-from lvq_edge.data import thinning
-from lvq_edge.data import train as train_reader
+from lvq_edge.data import loading as train_reader
+from lvq_edge.data import sampling as thinning
+from lvq_edge.data.formats import text as text_reader
 from lvq_edge.errors import LvqError
 
 ROWS = np.arange(600)

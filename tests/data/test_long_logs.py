@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from lvq_edge.data import text as text_reader
-from lvq_edge.data import thinning
-from lvq_edge.data.series import looks_like_time_series
+from lvq_edge.data import sampling as thinning
+from lvq_edge.data.diagnostics import looks_like_time_series
+from lvq_edge.data.formats import text as text_reader
 
 TICKS = np.r_[0:25, 26:40, 500:521] * 20
 

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from lvq_edge.data import text as text_reader
-from lvq_edge.data.majority import MajorityLabels
+from lvq_edge.data.formats import text as text_reader
+from lvq_edge.data.stream import MajorityLabels
 from lvq_edge.errors import LvqError
 
 ROWS = np.arange(600)

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from lvq_edge.cli.reading import reading_options
-from lvq_edge.data import text as text_reader
+from lvq_edge.data.formats import text as text_reader
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.output import CsvWriter, Names
 from lvq_edge.data.sources import rereadable

@@ -7,8 +7,8 @@ from metered import measured, shapes
 from models import random_inputs, random_model
 from tools import require
 
-from lvq_edge.export.euclidean import code, shape_of
 from lvq_edge.export.footprint import estimate
+from lvq_edge.export.forms.euclidean import code, shape_of
 from lvq_edge.export.header import render_header
 from lvq_edge.export.targets import TARGETS
 from lvq_edge.search.budget import stand_in

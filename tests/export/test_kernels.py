@@ -13,9 +13,8 @@ from tools import require
 from unicorn import arm_const
 
 from lvq_edge.export.header import render_header
-from lvq_edge.fixed.euclidean import Euclidean, Shortlist
-from lvq_edge.fixed.linear import LinearMap
-from lvq_edge.training.shortlist import SLABS
+from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean, Shortlist
+from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.verify.compilers import CLANG, GCC
 from lvq_edge.verify.cores import M0PLUS, M3, M4, M7, M33, M55
 from lvq_edge.verify.emulator import FLASH, STACK_TOP, Emulator
@@ -98,7 +97,7 @@ def test_any_build(compiler, flags):
 @pytest.mark.parametrize("listed", [False, True])
 def test_ties_go_to_the_first_prototype(layout, bits, listed):
     rng = np.random.default_rng(0)
-    shortlist = Shortlist(rng.integers(0, 12, SLABS), 19) if listed else None
+    shortlist = Shortlist(rng.integers(0, 12, BUCKETS), 19) if listed else None
     model = seen_as_is(rng.integers(-1, 2, (30, 5)), layout, shortlist, bits)
     x = rng.integers(-1, 2, (80, 5)).astype(np.int16)
     result = model.classify(x)

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from tables import blobs, write_table
 from whole_models import whole_model
 
-from lvq_edge.fixed.rules import Border, Rules
-from lvq_edge.inspection import explain
-from lvq_edge.rules.wishes import Calibration, Wishes
+from lvq_edge.fixed.decision.rules import Border, Rules
+from lvq_edge.report import explain
+from lvq_edge.saved.calibration import Calibration, Targets
 
 
 def one_telling_feature(rows=300):
@@ -58,7 +58,7 @@ def test_an_outlier_names_the_feature_that_left_its_range():
 def test_where_gamma_overturns_the_nearest_the_prototypes_follow():
     model, raw, _ = whole_model(data=blobs(classes=2, spread=2))
     fixed = replace(model.fixed, rules=Rules(border=Border(0, 20_000)))
-    record = replace(model.record, calibration=Calibration(Wishes(reject_rate=0.1), 9, "by hand"))
+    record = replace(model.record, calibration=Calibration(Targets(reject_rate=0.1), 9, "by hand"))
     told = replace(model, fixed=fixed, record=record).explain(raw)
     assert (told.winner != model.explain(raw).winner).any()
     assert np.array_equal(fixed.labels[told.prototype], told.winner)

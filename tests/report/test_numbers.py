@@ -7,11 +7,11 @@ from tables import blobs
 from whole_models import whole_model
 
 from lvq_edge.fixed.feed import Feed
-from lvq_edge.fixed.signals import KINDS
-from lvq_edge.inspection import curves, evidence
-from lvq_edge.inspection.evidence import Evidence, gather
-from lvq_edge.inspection.metric import class_relevances, plane_of, relevance_matrix
-from lvq_edge.inspection.units import in_sensor_units
+from lvq_edge.fixed.frontend.features import KINDS, in_sensor_units
+from lvq_edge.report import evidence
+from lvq_edge.report import evidence as curves
+from lvq_edge.report.evidence import Evidence, gather
+from lvq_edge.report.metric import class_relevances, plane_of, relevance_matrix
 
 MODEL, RAW, NAMES = whole_model(data=blobs(900, spread=2), rank=2)
 X, LABELS = MODEL.fixed.scaling.apply(RAW), np.arange(900) % 3

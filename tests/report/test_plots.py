@@ -9,9 +9,9 @@ from tables import blobs
 from whole_models import whole_model
 
 from lvq_edge import GMLVQ, LvqError, report
-from lvq_edge.inspection.evidence import gather
-from lvq_edge.inspection.readings import typical_readings
-from lvq_edge.model import Tried
+from lvq_edge.report.evidence import gather
+from lvq_edge.report.metric import typical_readings
+from lvq_edge.saved.model import Tried
 
 CLASSES = ["$a^{$", "_b", "$c$"]
 MODEL, RAW, Y = whole_model("class_maps", blobs(spread=2), classes=CLASSES)

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from lvq_edge import GMLVQ, load
-from lvq_edge.inspection.evidence import gather
-from lvq_edge.inspection.readings import typical_readings
 from lvq_edge.report import tables
+from lvq_edge.report.evidence import gather
+from lvq_edge.report.metric import typical_readings
 from lvq_edge.training.forms import Mapped
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trained import Trained

@@ -3,13 +3,13 @@
 import numpy as np
 from tables import blobs
 
-from lvq_edge.fixed.euclidean import Euclidean
-from lvq_edge.fixed.linear import LinearMap
-from lvq_edge.fixed.polish import choose_shortlist, stretch_hits
+from lvq_edge.data.rows import Rows
+from lvq_edge.fixed.forms.euclidean import Euclidean
+from lvq_edge.fixed.forms.linear import LinearMap
+from lvq_edge.quantize.fine_tuning import choose_shortlist, stretch_hits
 from lvq_edge.search import candidates
 from lvq_edge.search.candidates import Candidate, Material, final_build
 from lvq_edge.training.recipe import Recipe
-from lvq_edge.training.rows import Rows
 
 
 def test_a_crowded_slab_keeps_its_smaller_class():

@@ -4,8 +4,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tables import blobs, chequers, write_table
 
 from lvq_edge import load
-from lvq_edge.search.near_copies import first_near_copies
-from lvq_edge.training.measures import accuracy
+from lvq_edge.data.near_copies import first_near_copies
+from lvq_edge.training.objectives import accuracy
 
 
 def reported(cli, x, y, *flags):

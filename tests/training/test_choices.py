@@ -11,7 +11,7 @@ from tables import blobs, write_table
 from lvq_edge import GMLVQ, LvqError, load
 from lvq_edge.estimators import Table
 from lvq_edge.training.choices import resolve
-from lvq_edge.training.measures import confusion_of, score
+from lvq_edge.training.objectives import confusion_of, score
 from lvq_edge.training.presets import settle
 from lvq_edge.training.recipe import Recipe
 

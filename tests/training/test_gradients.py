@@ -6,17 +6,17 @@ import numba
 import numpy as np
 import pytest
 
+from lvq_edge.data.rows import Rows
+from lvq_edge.fixed.forms.euclidean import BUCKETS
 from lvq_edge.training import assemble
 from lvq_edge.training.costs.priced import f_losses
 from lvq_edge.training.costs.rejecting import chow
-from lvq_edge.training.distances.listed import Listed
+from lvq_edge.training.distances.shortlisted import Shortlisted
 from lvq_edge.training.exemplars import tied
-from lvq_edge.training.measures import f_measure
+from lvq_edge.training.fast_math import quick_exp, quick_log
+from lvq_edge.training.objectives import f_measure
 from lvq_edge.training.parts import inherit
-from lvq_edge.training.quick import quick_exp, quick_log
 from lvq_edge.training.recipe import CHOICES, Recipe
-from lvq_edge.training.rows import Rows
-from lvq_edge.training.shortlist import SLABS
 from lvq_edge.training.winners import hold_contest
 
 ROWS, FEATURES, CLASSES = 12, 6, 3
@@ -211,7 +211,7 @@ def test_penalty_gradient(fields, monkeypatch):
 
 def test_polishing_gradient():
     rng = np.random.default_rng(3)
-    listed, metric = Listed(1.0, rng.uniform(size=(SLABS, len(OWNERS)))), np.zeros((1, 1))
+    listed, metric = Shortlisted(1.0, rng.uniform(size=(BUCKETS, len(OWNERS)))), np.zeros((1, 1))
     z, prototypes = rng.normal(size=(ROWS, 3)), rng.normal(size=(len(OWNERS), 3))
     pull = rng.normal(size=(len(OWNERS), ROWS))
     trace = listed.measure(prototypes, metric, z)[1]

@@ -10,8 +10,8 @@ from models import random_inputs, random_model
 from msgspec.structs import replace
 
 import lvq_edge
-from lvq_edge.fixed.euclidean import Euclidean
-from lvq_edge.fixed.linear import LinearMap
+from lvq_edge.fixed.forms.euclidean import Euclidean
+from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.scaling import MAX_EXPONENT, MAX_OFFSET, Scaling
 from lvq_edge.verify.compilers import CLANG, GCC
 from lvq_edge.verify.cores import M0PLUS, M3, M4, M7, M33, RV32

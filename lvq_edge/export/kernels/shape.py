@@ -3,9 +3,8 @@
 from typing import Literal, NamedTuple
 
 from lvq_edge.export.tables import round_up
-from lvq_edge.fixed.euclidean import Layout
-from lvq_edge.fixed.linear import NARROW_BITS
-from lvq_edge.training.shortlist import SLABS
+from lvq_edge.fixed.forms.euclidean import BUCKETS, Layout
+from lvq_edge.fixed.forms.linear import NARROW_BITS
 
 MIRROR = 127  # a narrow prototype is stored as MIRROR - w: unsigned, and z - w is one addition
 LARGEST_SQUARE = 255**2
@@ -131,7 +130,7 @@ class Shape(NamedTuple):
 
     @property
     def prototypes_at(self) -> int:
-        return self.starts_at + (SLABS * self.start_size if self.shortlist else 0)
+        return self.starts_at + (BUCKETS * self.start_size if self.shortlist else 0)
 
     @property
     def labels_at(self) -> int:

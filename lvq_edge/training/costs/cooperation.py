@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lvq_edge.training.quick import quick_exp, quick_log, sigmoid
+from lvq_edge.training.fast_math import quick_exp, quick_log, sigmoid
 from lvq_edge.training.winners import TINY, Contest, blank
 
 LAST_REACH = 0.2  # in ranks

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lvq_edge.training.fast_math import quick_exp
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.quick import quick_exp
 from lvq_edge.training.winners import HUGE, Contest, blank, typical_total
 
 

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lvq_edge.training.matrices import times
-from lvq_edge.training.quick import sigmoid
+from lvq_edge.training.fast_math import sigmoid, times
 from lvq_edge.training.winners import Contest, add_by_mu, hold_contest, mu_of
 
 ANCHOR = 0.05  # pairs say nothing about where the border lies, or about the other classes

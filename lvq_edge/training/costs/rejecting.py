@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.training.fast_math import added, sigmoid, times
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.matrices import added, times
-from lvq_edge.training.quick import sigmoid
-from lvq_edge.training.steps import adam
+from lvq_edge.training.loop import adam
 from lvq_edge.training.winners import Contest, add_by_mu, blank, mu_of
 
 THRESHOLD_RATE = 0.01

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.rows import SAMPLE, Frame, Rows, pooled_frame
+from lvq_edge.fixed.forms.shaping import Normalising
 from lvq_edge.training.distances.squared import backward_squared, measure_squared
-from lvq_edge.training.floats.composed import LEAST_COSINE, Normalising
+from lvq_edge.training.fast_math import quick_log, scaled, transposed
 from lvq_edge.training.forms import Mapped, Shaped
+from lvq_edge.training.forms.composed import LEAST_COSINE
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.matrices import scaled, transposed
-from lvq_edge.training.quick import quick_log
-from lvq_edge.training.rows import SAMPLE, Frame, Rows, pooled_frame
 
 
 class UnitFrame(NamedTuple):

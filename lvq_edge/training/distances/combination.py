@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.rows import SAMPLE, Rows
+from lvq_edge.training.fast_math import added, columns_of, times
 from lvq_edge.training.forms import Combined, Term
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.matrices import added, columns_of, times
-from lvq_edge.training.rows import SAMPLE, Rows
 
 HASTE = 3.0  # a logarithm has further to go than a gain
 PROBES = 12  # rows between which a term's typical distance is measured

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.rows import Frame, Rows, standard_frame
 from lvq_edge.training.distances.squared import backward_squared, measure_squared
 from lvq_edge.training.forms import Mapped
-from lvq_edge.training.rows import Frame, Rows, standard_frame
 
 
 class Diagonal(NamedTuple):

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.rows import Rows, pooled_frame
+from lvq_edge.training.fast_math import quick_log
 from lvq_edge.training.forms import Divergence
-from lvq_edge.training.quick import quick_log
-from lvq_edge.training.rows import Rows, pooled_frame
 from lvq_edge.training.winners import TINY
 
 FLOOR = 0.003  # keeps a prototype's bins above zero, in the units of the frame squared

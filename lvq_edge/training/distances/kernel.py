@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.rows import Frame, Rows
+from lvq_edge.training.fast_math import quick_exp, scaled
 from lvq_edge.training.forms import Shaped
-from lvq_edge.training.matrices import scaled
-from lvq_edge.training.quick import quick_exp
-from lvq_edge.training.rows import Frame, Rows
 
 
 class Kernel(NamedTuple):

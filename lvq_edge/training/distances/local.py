@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lvq_edge.training.directions import class_maps
+from lvq_edge.data.rows import Frame, Rows, standard_frame
 from lvq_edge.training.forms import Local
-from lvq_edge.training.rows import Frame, Rows, standard_frame
+from lvq_edge.training.initialisers import class_maps
 
 
 class LocalMatrix(NamedTuple):

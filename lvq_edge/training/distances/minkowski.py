@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.rows import Frame, Rows
+from lvq_edge.training.fast_math import add_powers, quick_exp, quick_log, transposed
 from lvq_edge.training.forms import Elementwise
-from lvq_edge.training.matrices import transposed
 from lvq_edge.training.parts import Map
-from lvq_edge.training.quick import add_powers, quick_exp, quick_log
-from lvq_edge.training.rows import Frame, Rows
 
 CORNER = 0.01  # within it, the slope of |gap|**power runs straight through zero
 FAR = np.float32(1e14)  # a high power of a wild value must stay below HUGE

@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.rows import SAMPLE, Frame, Rows
+from lvq_edge.training.fast_math import quick_exp, transposed
 from lvq_edge.training.forms import FloatForm, Relational
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.matrices import transposed
-from lvq_edge.training.quick import quick_exp
-from lvq_edge.training.rows import SAMPLE, Frame, Rows
 
 SKETCH = 64  # columns that are enough to tell which rows are alike
 

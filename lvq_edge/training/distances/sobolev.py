@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.rows import SAMPLE, Frame, Rows, pooled_frame
 from lvq_edge.training.distances.squared import backward_squared, measure_squared
+from lvq_edge.training.fast_math import transposed
 from lvq_edge.training.forms import Mapped
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.matrices import transposed
-from lvq_edge.training.rows import SAMPLE, Frame, Rows, pooled_frame
 
 BUMPS = 12  # of which each relevance profile is made
 HASTE = 3.0  # a logarithm has further to go than a gain

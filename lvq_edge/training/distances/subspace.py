@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lvq_edge.training.directions import scatter
+from lvq_edge.data.rows import Frame, Rows
 from lvq_edge.training.distances.squared import backward_squared, measure_squared
+from lvq_edge.training.fast_math import added, columns_of
 from lvq_edge.training.forms import Tangent
+from lvq_edge.training.initialisers import scatter
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.matrices import added, columns_of
 from lvq_edge.training.parts import Map
-from lvq_edge.training.rows import Frame, Rows
 
 LENGTH = 8.0  # at which tangents are stored, so that a step turns them less than it moves w
 

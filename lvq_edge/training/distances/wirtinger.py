@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lvq_edge.training.directions import complex_map
+from lvq_edge.data.rows import Frame, Rows, pooled_frame
 from lvq_edge.training.forms import Mapped
+from lvq_edge.training.initialisers import complex_map
 from lvq_edge.training.jit import jitable
 from lvq_edge.training.parts import Map
-from lvq_edge.training.rows import Frame, Rows, pooled_frame
 
 
 class Complex(NamedTuple):

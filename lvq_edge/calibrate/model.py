@@ -1,0 +1,129 @@
+"""Giving a finished model its rules, setting them anew, or taking them away."""
+
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from lvq_edge.calibrate.scores import Sample, Trial, non_overlapping
+from lvq_edge.calibrate.thresholds import as_learned, calibrated, without_rules
+from lvq_edge.data.rows import Rows
+from lvq_edge.errors import require
+from lvq_edge.export.footprint import estimate
+from lvq_edge.fixed.feed import Feed
+from lvq_edge.fixed.model import FixedModel
+from lvq_edge.saved.calibration import ROWS_FOR_A_COST, Calibration, Targets
+from lvq_edge.saved.model import Model
+
+# The values, class indices and weights that `distinct_rows` was given, in their own order.
+Original = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+
+
+class Changed(NamedTuple):
+    model: Model
+    notes: list[str]  # what to tell the user
+
+
+def targets_of(model: Model) -> Targets:
+    return model.record.calibration.wishes if model.record.calibration else Targets()
+
+
+def with_rules(model: Model, fixed: FixedModel, calibration: Calibration | None) -> Model:
+    return replace(model, fixed=fixed, record=replace(model.record, calibration=calibration))
+
+
+def with_learned_rules(model: Model, rows: Rows, original: Original | None = None) -> Model:
+    """Obey the reject and outlier costs of the recipe that was trained on `rows`, if it has any.
+
+    A model errs less on its training rows than on new ones, so the margin that it learned there
+    rejects too little. With the `original` rows, a cross-validation sets that margin.
+    """
+    recipe = model.trained.recipe
+    wishes = Targets(reject_cost=recipe.reject_cost, outlier_cost=recipe.outlier_cost)
+    if not wishes:
+        return model
+    needed = 2 * ROWS_FOR_A_COST if wishes.outlier_cost else 0
+    require(len(rows.y) >= needed, f"an outlier test needs {needed} distinct rows to train on")
+    seen = Sample.of(model.fixed.scaling.apply(rows.x), rows.y, rows.weights)
+    trials = []
+    if original and wishes.reject_cost:
+        from lvq_edge.search.refits import cross_validated  # Only this needs Numba.
+
+        trials = cross_validated(model, *original)
+    fixed = as_learned(model.fixed, model.trained, seen, trials)
+    method = f"each left out of one of {len(trials)} fits" if trials else "the training rows"
+    count = sum(len(trial.held.x) for trial in trials) or len(rows.y)
+    return with_rules(model, fixed, Calibration(wishes, count, method))
+
+
+def calibrate(model: Model, wishes: Targets, held: Sample) -> Model:
+    """Set the rules of `wishes` on rows that took no part in training."""
+    complaint = wishes.complaint(held.labels, held.independent, model.classes, alone=True)
+    require(not complaint, complaint)
+    trial = Trial(without_rules(model.fixed), held.take(np.arange(0)), held)
+    fixed = calibrated(model.trained, wishes, [trial])
+    return with_rules(model, fixed, Calibration(wishes, len(held.x), "given after training"))
+
+
+def held_sample(model: FixedModel, x: np.ndarray, labels: np.ndarray, runs: np.ndarray) -> Sample:
+    """Consecutive inputs of the classifier, of which overlapping windows count as one."""
+    overlap = (model.windows.length - 1) // model.windows.hop if model.windows else None
+    return Sample.of(x, labels, independent=non_overlapping(runs, overlap))
+
+
+def labelled(model: Model, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows, the index of each one's class, and runs that end where either is broken."""
+    raw, (names, codes) = (
+        model.as_rows(X),
+        np.unique(np.asarray(y).astype(str), return_inverse=True),
+    )
+    require(codes.shape == (len(raw),), "y needs one class for each row of X")
+    strangers = [name for name in names if name not in model.classes]
+    require(not strangers, f"the model does not know the classes {', '.join(strangers[:10])}")
+    labels = np.array([model.classes.index(name) for name in names], np.int64)[codes]
+    is_whole = np.isfinite(raw).all(axis=1)
+    runs = np.cumsum(np.diff(np.where(is_whole, labels, -1), prepend=0) != 0)
+    return raw, labels, runs
+
+
+def calibrate_on_data(model: Model, X: Any, y: Any, wishes: Targets) -> Model:
+    """`Model.calibrated`"""
+    raw, labels, runs = labelled(model, X, y)
+    fed = Feed(model.fixed)(raw, runs)
+    wishes = targets_of(model).then(wishes)
+    require(wishes, "nothing to calibrate; give conformal=0.1, reject_rate=0.05 or the like")
+    rows = fed.rows[fed.is_whole]
+    held = held_sample(model.fixed, fed.x[fed.is_whole], labels[rows], runs[rows])
+    model = calibrate(model, wishes, held)
+
+    record = model.record
+    flash, _, cycles = estimate(model.fixed, record.target)
+    if flash > (record.flash_budget or math.inf) or cycles > (record.cycle_budget or math.inf):
+        cost = f"{flash} B of flash and {cycles} cycles"
+        warnings.warn(f"with its rules the model takes {cost}, over its budget", stacklevel=3)
+    return model
+
+
+def recalibrate(model: Model, x: np.ndarray, labels: np.ndarray) -> Changed:
+    """Set the model's rules anew, and remove those for which the rows are too few.
+
+    `x` are int16 inputs of the classifier. No part of the model may have been fitted to them.
+    """
+    wishes = targets_of(model)
+    held = held_sample(model.fixed, x, labels, runs=labels)
+    reasons = wishes.shortfalls(labels, held.independent, model.classes, alone=True)
+    notes = [f"Removed: {reason}." for reason in reasons.values()]
+    kept = wishes.without(reasons)
+    if not kept:
+        return Changed(remove_rules(model).model, notes)
+    notes.append(f"Set anew on {len(x):,} rows: {kept.flags()}.")
+    return Changed(calibrate(model, kept, held), notes)
+
+
+def remove_rules(model: Model) -> Changed:
+    """The model that answers every row, and gives no sets."""
+    wishes = targets_of(model)
+    notes = [f"Removed, since they no longer hold: {wishes.flags()}."] if wishes else []
+    return Changed(with_rules(model, without_rules(model.fixed), None), notes)

@@ -1,0 +1,209 @@
+"""The outlier test: range checks on the inputs, and a radius for each prototype."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lvq_edge.calibrate.scores import Sample, Scores, Trial, ceiling, evidence
+from lvq_edge.fixed.arithmetic import FAR, saturate
+from lvq_edge.fixed.decision.rules import BYTE, GAIN_SHIFT, Outliers, Pairs, RangeChecks, residuals
+from lvq_edge.fixed.model import FixedModel
+
+SHAPING_CELLS = 2_000_000
+COMMON_ROWS = 10  # a prototype's radius is its own once it wins many more rows than this
+AIM = 0.75  # of the rate, for fences and radii together: fences do worse on rows they have not seen
+LEAST_SHARE = 0.2  # of the rate, for the radii
+BEYOND = 1.25  # times the farthest row, where the rows are too few to say more
+
+
+def outliers_for(trials: Sequence[Trial], rate: float, limit: float = FAR) -> Outliers:
+    """At most `rate` of the rows like those held out are outliers, besides any past `limit`."""
+    model, seen, held = trials[0]
+    zero = model.scaling.apply(np.zeros((1, model.form.inputs), np.float32))[0]
+    rows = thinned(seen.then(held))
+    fences = fences_for(rows, zero, rate)
+
+    def ratios(trial: Trial) -> Scores:
+        result = trial.model.classify(trial.held.x)
+        ratio = radius(result.distance) / typical_radii(trial.model, trial.seen)[result.prototype]
+        if trial.model.features == model.features:  # a relational refit keeps other columns
+            raw = trial.model.scaling.restore(trial.held.x)
+            ratio[fences.crossed(model.scaling.apply(raw))] = 0
+        return trial.held.scored(ratio)
+
+    fenced = np.average(fences.crossed(rows.x), weights=rows.weights)
+    rest = max(AIM * rate - fenced, LEAST_SHARE * rate)
+    scores = evidence(list(map(ratios, trials)), rest, doubt=0)
+    factor = max(ceiling(scores, rest), 1)
+    if not scores.supports(rest):
+        factor *= BEYOND
+    limits = np.minimum((factor * typical_radii(model, seen)) ** 2, limit)
+    shift = int(limits.max() // BYTE**2).bit_length()
+    radii = np.ceil(np.sqrt(limits / (1 << shift))).astype(np.int64)
+    return Outliers(fences, radii, shift)
+
+
+def thinned(rows: Sample) -> Sample:
+    """Fewer rows of the common classes, where there are more than a statistic needs."""
+    counts, most = np.bincount(rows.labels), SHAPING_CELLS / rows.x.shape[1]
+    chances = np.minimum(np.maximum(most / len(rows.labels), 100 / counts[rows.labels]), 1)
+    kept = np.random.default_rng(0).random(len(chances)) < chances
+    return rows._replace(weights=rows.weights / chances).take(kept)
+
+
+def typical_radii(model: FixedModel, seen: Sample) -> np.ndarray:
+    """How far out each prototype's rows lie; for one with few rows, how far out its class's do."""
+    result = model.classify(thinned(seen).x)
+    logs = np.log(radius(result.distance))
+    typical = np.full(model.form.size, logs.mean())
+    for tier, common in ((model.labels, 1), (np.arange(model.form.size), COMMON_ROWS)):
+        owners, size = tier[result.prototype], tier.max() + 1
+        excess = np.bincount(owners, logs - typical[result.prototype], size)
+        typical += (excess / (np.bincount(owners, minlength=size) + common))[tier]
+    return np.exp(typical)
+
+
+def radius(distance: np.ndarray) -> np.ndarray:
+    return np.sqrt(distance + 1.0)
+
+
+TAIL, TAIL_ROWS = 0.005, 8  # the share, and the fewest rows, past a range before it is widened
+LEAST_WIDENING = 0.25  # in deviations: the end of a range is no cliff
+LEAST_DEVIATION = 2.0  # steps of x, which rounding alone can give
+FARTHEST = 7.0  # deviations from the mean, wherever the rate allows a fence to stop there
+CLASS_ROOM = 2.0  # times the width of a class's bulk, where that lies past a fence
+LEAST_CORRELATION = 0.6
+INPUTS_SHARE, PAIRS_SHARE, ZERO_SHARE, CAPPED_SHARE = 0.4, 0.2, 0.1, 0.5  # of the rate
+OWN_TAIL_SHARE = 0.25  # of the rate of `widened`, for new rows past what a column's own tail allows
+LEAST_TAIL_LENGTHS = 2
+
+
+def fences_for(rows: Sample, zero: np.ndarray, rate: float) -> RangeChecks:
+    """`zero` is the x of a sensor that reads 0."""
+    x = rows.x.astype(np.float32)
+    low, high = widened(x, rows, INPUTS_SHARE * rate)
+
+    mean, deviation = moments(x, rows.weights)
+    farthest = (np.abs(x - mean) / deviation).max(axis=1)
+    cap = max(FARTHEST, float(np.quantile(farthest, 1 - CAPPED_SHARE * rate))) * deviation
+    low, high = np.maximum(low, mean - cap), np.minimum(high, mean + cap)
+    above, below = clear_of_zero(x - zero, int(rows.independent.sum()), ZERO_SHARE * rate)
+    low = np.where(above, np.maximum(low, zero + 1.0), low)
+    high = np.where(below, np.minimum(high, zero - 1.0), high)
+    ranges = as_ranges(low, high, x, rows.labels)
+
+    inputs, gains = best_pairs(rows.x, mean, deviation)
+    if not len(gains):
+        return RangeChecks(ranges)
+    values = residuals(rows.x, inputs, gains).astype(np.float32)
+    low, high = widened(values, rows, PAIRS_SHARE * rate)
+    return RangeChecks(ranges, Pairs(inputs, gains, as_ranges(low, high, values, rows.labels)))
+
+
+def moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean = np.average(values, axis=0, weights=weights)
+    variance = np.average((values - mean) ** 2, axis=0, weights=weights)
+    return mean, np.maximum(np.sqrt(variance), LEAST_DEVIATION)
+
+
+def widened(values: np.ndarray, rows: Sample, rate: float) -> tuple[np.ndarray, np.ndarray]:
+    """Ranges that all but `rate` of new rows keep to, judging each part of `rows` by the others.
+
+    All columns are widened by one number of deviations, so the rate holds for them together. A
+    heavy tail makes that number large, so each column stops where its own tail can reach.
+    """
+    deviation, past = moments(values, rows.weights)[1], np.zeros(len(values))
+    for part in np.unique(rows.parts):
+        is_own = rows.parts == part
+        if not is_own.all():
+            low, high = tails(values[~is_own])
+            own = values[is_own]
+            past[is_own] = (np.maximum(low - own, own - high) / deviation).max(axis=1)
+    slack = max(ceiling(rows.scored(past), rate), LEAST_WIDENING) * deviation
+    low, high = tails(values)
+    floor, top = (
+        sign * tail_end(sign * values, rows, OWN_TAIL_SHARE * rate / (2 * values.shape[1]))
+        for sign in (-1, 1)
+    )
+    room = LEAST_WIDENING * deviation
+    return np.maximum(low - slack, floor - room), np.minimum(high + slack, top + room)
+
+
+def tail_end(values: np.ndarray, rows: Sample, rate: float) -> np.ndarray:
+    """For each column, a value that only `rate` of new rows exceed if its tail is exponential.
+
+    The tail's length is from the k-th highest of n values to the highest. A new row lies c such
+    lengths above the highest with a chance of 1 / ((n + 1) * binomial(k - 1 + c, c)).
+    """
+    separate, highest = values[rows.independent], values.max(axis=0)
+    count, k = len(separate), TAIL_ROWS
+    if count < k:
+        return np.full(len(highest), np.inf)
+    # The highest rows may be near-copies from one burst, so the tail takes in every part's highest.
+    starts = [values[rows.parts == part].max(axis=0) for part in np.unique(rows.parts)]
+    start = np.min([np.partition(separate, -k, axis=0)[-k], *starts], axis=0)
+    candidates = itertools.count(LEAST_TAIL_LENGTHS)
+    lengths = next(c for c in candidates if (count + 1) * math.comb(k - 1 + c, c) * rate >= 1)
+    return highest + lengths * (highest - start)
+
+
+def tails(values: np.ndarray) -> np.ndarray:
+    tail = min(max(TAIL, TAIL_ROWS / len(values)), 0.25)
+    return np.quantile(values, [tail, 1 - tail], axis=0)
+
+
+def clear_of_zero(values: np.ndarray, count: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that stay above 0, and those that stay below, in all but `rate` of new rows.
+
+    A dead sensor reads 0, and a stuck one has a spread of 0, so their fences must stop short of it.
+    `count` of the rows are independent.
+    """
+    signs = np.sign(values[0])
+    nearest = np.sort(values * signs, axis=0)[:TAIL_ROWS]
+    gap, spacing = np.maximum(nearest[0], 0), np.ptp(nearest, axis=0) + 1
+    chances = np.exp(-np.log(TAIL_ROWS) * gap / spacing) / max(count, 1)  # of an exponential tail
+    order = np.argsort(np.where(gap > 0, chances, np.inf), kind="stable")
+    is_clear = (gap > 0) & (np.cumsum(chances[order]) <= rate)[np.argsort(order)]
+    return is_clear & (signs > 0), is_clear & (signs < 0)
+
+
+def as_ranges(
+    low: np.ndarray, high: np.ndarray, values: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """Whole ranges that hold every class, however rare and far out it is."""
+    for label in np.unique(labels):
+        lower, upper = np.quantile(values[labels == label], [0.2, 0.8], axis=0, method="nearest")
+        room = CLASS_ROOM * (upper - lower) + LEAST_DEVIATION
+        low = np.where(lower < low, lower - room, low)
+        high = np.where(upper > high, upper + room, high)
+    return saturate(np.column_stack([np.floor(low), np.ceil(high)]), 16).astype(np.int64)
+
+
+def most_pairs(inputs: int) -> int:
+    return (inputs + 1) // 2
+
+
+def best_pairs(
+    x: np.ndarray, mean: np.ndarray, deviation: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Match inputs that foretell each other, the closest first. Those left over may share one."""
+    standard = ((x - mean) / deviation).clip(-4, 4).astype(np.float32)
+    standard -= standard.mean(axis=0)
+    standard /= np.maximum(np.linalg.norm(standard, axis=0), 1e-9)
+    correlations = standard.T @ standard
+    gains = np.rint(correlations * deviation[:, None] / deviation * (1 << GAIN_SHIFT))
+    # The narrower input is foretold, so a gain is at most 1 and the residual stays an int16.
+    places = np.argsort(np.argsort(deviation, kind="stable"))
+    useful = (np.abs(correlations) >= LEAST_CORRELATION) & (places[:, None] < places)
+    order = np.argsort(-np.abs(correlations[useful]), kind="stable")
+    candidates = np.argwhere(useful)[order].tolist()
+    pairs, watched = [], set[int]()
+    for shared in (0, 1):
+        for a, b in candidates:
+            if (a in watched) + (b in watched) <= shared:
+                pairs.append((a, b))
+                watched |= {a, b}
+    inputs = np.array(pairs[: most_pairs(x.shape[1])], np.int64).reshape(-1, 2)
+    return inputs, gains[inputs[:, 0], inputs[:, 1]].astype(np.int64)

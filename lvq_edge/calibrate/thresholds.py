@@ -1,0 +1,117 @@
+"""From wishes and held-out rows to the tables of the integer model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from lvq_edge.calibrate.conformal import conformal_for
+from lvq_edge.calibrate.margins import (
+    Answers,
+    border_for,
+    in_bytes,
+    margins_for_cost,
+    margins_for_rate,
+)
+from lvq_edge.calibrate.outliers import most_pairs, outliers_for
+from lvq_edge.calibrate.scores import PARTS, Sample, Trial
+from lvq_edge.fixed.arithmetic import FAR, MARGIN_ONE, blocks
+from lvq_edge.fixed.decision.rules import BYTE, Border, Margins, Outliers, Pairs, RangeChecks, Rules
+from lvq_edge.fixed.model import FixedModel
+from lvq_edge.saved.calibration import Targets
+from lvq_edge.training.trained import Trained
+
+OUTLIER_CAP = 0.01  # clean rows do not bound a learned outlier threshold, so this rate does
+
+
+def without_rules(model: FixedModel) -> FixedModel:
+    return replace(model, rules=None, conformal=None)
+
+
+def calibrated(
+    trained: Trained, wishes: Targets, trials: Sequence[Trial], cost_trials: Sequence[Trial] = ()
+) -> FixedModel:
+    """The model of the first trial, with the rules of `wishes`.
+
+    Any other trials are the folds of a cross-validation, as are `cost_trials`.
+    """
+    model = trials[0].model
+    margins = outliers = border = conformal = None
+    if wishes.reject_rate:
+        answers = Answers.of(trials[:1], by_class=False)
+        margins = in_bytes(margins_for_rate(answers, model.labels, wishes.reject_rate))
+    if wishes.reject_cost:
+        margins = cheapest_margins(model, trained, wishes.reject_cost, cost_trials or trials)
+    if wishes.rejects_outliers:
+        own = trials[0] if len(trials[0].seen.x) else halved(model, trials[0].held)
+        limit = learned_limit(model, trained, own.seen) if wishes.outlier_cost else FAR
+        outliers = outliers_for([own, *trials[1:]], wishes.outlier_rate or OUTLIER_CAP, limit)
+    if wishes.false_positive_rate:
+        positive = model.classes.index(str(wishes.positive))
+        border = border_for(trials, positive, wishes.false_positive_rate)
+    if wishes.conformal:
+        conformal = conformal_for(trials, wishes.conformal)
+    return replace(model, rules=rules_of(margins, outliers, border), conformal=conformal)
+
+
+def as_learned(
+    model: FixedModel, trained: Trained, seen: Sample, cost_trials: Sequence[Trial] = ()
+) -> FixedModel:
+    """`model` with the thresholds of its training, where no rows are held out.
+
+    `cost_trials` are the folds of a cross-validation, which then sets the least margins.
+    """
+    margins = outliers = None
+    if cost_trials and trained.recipe.reject_cost:
+        margins = cheapest_margins(model, trained, trained.recipe.reject_cost, cost_trials)
+    elif trained.reject_margin is not None:
+        margins = in_bytes(np.full(model.form.size, trained.reject_margin))
+    if trained.outlier_distance is not None:
+        limit = learned_limit(model, trained, seen)
+        outliers = outliers_for([halved(model, seen)], OUTLIER_CAP, limit)
+    return replace(model, rules=rules_of(margins, outliers, None))
+
+
+def cheapest_margins(
+    model: FixedModel, trained: Trained, cost: float, trials: Sequence[Trial]
+) -> Margins:
+    answers, classes = Answers.of(trials, by_class=True), np.arange(len(model.classes))
+    return in_bytes(margins_for_cost(answers, classes, cost, trained.reject_margin)[model.labels])
+
+
+def with_worst_case_rules(model: FixedModel, wishes: Targets) -> FixedModel:
+    """A stand-in that costs the most that `model` can once it is calibrated."""
+    entries, inputs = np.full(model.form.size, BYTE), model.form.inputs
+    count = most_pairs(inputs)
+    pairs = Pairs(*(np.zeros(shape, np.int64) for shape in ((count, 2), count, (count, 2))))
+    fences = RangeChecks(np.zeros((inputs, 2), np.int64), pairs if inputs > 1 else None)
+    rules = rules_of(
+        Margins(entries, 1) if wishes.rejects_ambiguous else None,
+        Outliers(fences, entries, 1) if wishes.rejects_outliers else None,
+        Border(0, MARGIN_ONE) if wishes.false_positive_rate else None,
+    )
+    return replace(model, rules=rules)
+
+
+def rules_of(
+    margins: Margins | None, outliers: Outliers | None, border: Border | None
+) -> Rules | None:
+    return Rules(margins, outliers, border) if margins or outliers or border else None
+
+
+def halved(model: FixedModel, rows: Sample) -> Trial:
+    """One half of the rows to shape the radii, and the other to widen them."""
+    is_early = rows.parts < PARTS // 2
+    return Trial(model, rows.take(is_early), rows.take(~is_early))
+
+
+def learned_limit(model: FixedModel, trained: Trained, rows: Sample) -> float:
+    """The learned outlier threshold as an integer distance: one that as many `rows` exceed."""
+    if trained.outlier_distance is None:
+        return FAR
+    raw = blocks(model.scaling.restore(rows.x), model.form.size)
+    nearest = np.concatenate([trained.form.distances(block).min(axis=1) for block in raw])
+    within = int(np.sum(nearest <= trained.outlier_distance))
+    if within == len(nearest):
+        return FAR
+    return float(np.sort(model.classify(rows.x).distance)[max(within - 1, 0)])

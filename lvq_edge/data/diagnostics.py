@@ -1,0 +1,85 @@
+"""Notes on data that trains, but perhaps not as its owner expects."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from lvq_edge.data.cells import is_number, to_number
+from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.names import folded
+from lvq_edge.text import counted, listed, quoted
+
+
+def look_alike_classes(classes: list[str]) -> list[str]:
+    alike = defaultdict(list)
+    for name in classes:
+        key = to_number(name, "," in name) if is_number(name) else re.sub(r"\.$", "", folded(name))
+        alike[key].append(name)
+    sets = [listed(names) for names in alike.values() if len(names) > 1]
+    if not sets:
+        return []
+    shown = "; ".join(sets[:3]) + "; ..." * (len(sets) > 3)
+    return [f"These labels differ only in case or spelling, and stay separate classes: {shown}."]
+
+
+_MOST_PATTERNS = 2000
+
+
+class MissingValues:
+    def __init__(self, features: Sequence[str]) -> None:
+        self._features = features
+        self.rows = 0
+        self._counts = np.zeros(len(features), np.int64)
+        self._patterns: Counter[bytes] = Counter()  # which columns a row lacks, as bits
+
+    def add(self, is_missing: np.ndarray) -> None:
+        """For rows that would train if they were whole."""
+        self.rows += len(is_missing)
+        self._counts += is_missing.sum(axis=0)
+        packed = np.ascontiguousarray(np.packbits(is_missing, axis=1))
+        patterns, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_counts=True)
+        for pattern, count in zip(map(bytes, patterns), counts.tolist(), strict=True):
+            if pattern in self._patterns or len(self._patterns) < _MOST_PATTERNS:
+                self._patterns[pattern] += count
+
+    def advice(self) -> str:
+        """Names the fewest of the emptiest columns without which half of the rows come back."""
+        order = np.argsort(-self._counts, kind="stable")
+        ranks = np.argsort(order)
+        regained = np.zeros(len(order), np.int64)
+        for pattern, count in self._patterns.items():
+            lacking = np.flatnonzero(np.unpackbits(np.frombuffer(pattern, np.uint8)))
+            regained[ranks[lacking].max() :] += count
+        worst = quoted(self._features[order[0]])
+        cause = f"{worst} is missing in {counted(self._counts.max(), 'row')}"
+        for last in np.flatnonzero(2 * regained[:-1] >= self.rows)[:1]:
+            names = listed(self._features[at] for at in sorted(order[: last + 1]))
+            bound = "at least " * (self._patterns.total() < self.rows)
+            back = f"{bound}{counted(regained[last], 'row')}"
+            return f"{cause}; fill in the gaps, or --ignore {names} to get {back} back"
+        return f"{cause}; fill in the gaps, as leaving out columns would not bring most rows back"
+
+
+_ROWS = 50_000
+_MAX_CHANNELS = 24
+_MIN_RUN = 64
+
+
+def looks_like_time_series(dataset: Dataset) -> bool:
+    """Few channels, in long runs, where each row is much like the one before."""
+    values, runs = dataset.values[:_ROWS].astype(float), dataset.runs[:_ROWS]
+    starts = np.flatnonzero(np.diff(runs, prepend=-1))
+    lengths = np.diff(starts, append=len(runs))
+    if values.shape[1] > _MAX_CHANNELS or lengths[lengths >= _MIN_RUN].sum() < len(runs) / 2:
+        return False
+    # Centred in each run, so that a table sorted by class does not count.
+    values -= np.repeat(np.add.reduceat(values, starts) / lengths[:, None], lengths, axis=0)
+    power = (values**2).sum(axis=0)
+    lagged = (values[1:] * values[:-1])[runs[1:] == runs[:-1]].sum(axis=0)
+    correlations = lagged[power > 0] / power[power > 0]
+    # A table may be sorted by one of its columns.
+    return bool(
+        (correlations > 0.5).sum() >= max(min(2, len(correlations)), len(correlations) / 2, 1)
+    )

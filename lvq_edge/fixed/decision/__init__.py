@@ -1,0 +1,1 @@
+"""The stages after the distances: reject rules and conformal sets."""

@@ -1,0 +1,1 @@
+"""The stage between a sensor's values and the classifier."""

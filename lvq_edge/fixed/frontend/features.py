@@ -1,0 +1,179 @@
+"""The features of a window, in whole numbers. templates/windows/ holds the same in C.
+
+Each takes a Signal: one channel of many windows. No sum is divided by the window's length, since
+the scaling that follows takes up any constant factor. Strengths are logarithms, since what tells
+signals apart is their ratio.
+"""
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from lvq_edge.fixed.frontend.windows import Feature, Windows
+from lvq_edge.fixed.model import FixedModel
+
+SPAN = (1 << 16) - 1  # of an int16
+CORRELATION_ONE = 1 << 16
+OCTAVE = 1 << 16
+
+
+def logarithm(values: np.ndarray) -> np.ndarray:
+    """log2(values + 1) in units of 1 / OCTAVE: exact at powers of two, straight between them."""
+    fractions, exponents = np.frexp(values + 1.0)
+    return (exponents - 2) * OCTAVE + (fractions * (2 * OCTAVE)).astype(np.int32)
+
+
+def root_of_squares(values: np.ndarray) -> np.ndarray:
+    """floor(sqrt(sum(values**2))) of each row. Below 2**52, float64 gives it exactly."""
+    values = values.astype(np.float64, copy=False)
+    return np.sqrt(np.einsum("ij,ij->i", values, values)).astype(np.int64)
+
+
+class Signal:
+    """Windows x samples, with what several features share."""
+
+    def __init__(self, samples: np.ndarray) -> None:
+        self.samples, self.length = samples.astype(np.int32), samples.shape[1]
+
+    @cached_property
+    def total(self) -> np.ndarray:
+        return self.samples.sum(axis=1, dtype=np.int32)
+
+    @cached_property
+    def centred(self) -> np.ndarray:
+        """Less the mean, whose halves round up."""
+        mean = (self.total + self.length // 2) // self.length
+        return (self.samples - mean[:, None]).astype(np.float64)
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        return root_of_squares(self.centred)
+
+    @cached_property
+    def running_total(self) -> np.ndarray:
+        totals = np.zeros((len(self.samples), self.length + 1), np.int32)
+        np.cumsum(self.samples, axis=1, out=totals[:, 1:])
+        return totals
+
+
+def step(signal: Signal) -> np.ndarray:
+    return logarithm(np.abs(np.diff(signal.samples)).sum(axis=1, dtype=np.int32))
+
+
+def crossings(signal: Signal) -> np.ndarray:
+    """How often the signal passes its mean."""
+    return np.count_nonzero(np.diff(signal.centred < 0), axis=1)
+
+
+def band(signal: Signal, octave: int) -> np.ndarray:
+    """The root of the energy in a Haar filter, which peaks near rate / 2**(octave + 1).
+
+    Its output at each place is the mean of 2**octave samples less that of as many before them.
+    """
+    half, totals = 1 << octave, signal.running_total
+    sums = totals[:, half:] - totals[:, :-half]
+    return logarithm(root_of_squares(np.abs(sums[:, half:] - sums[:, :-half]) >> octave))
+
+
+def correlation(signal: Signal, other: Signal) -> np.ndarray:
+    return over_spreads(dot(signal.centred, other.centred), signal, other)
+
+
+def lag_of(length: int) -> int:
+    return max(length // 16, 1)
+
+
+def lead(signal: Signal, other: Signal) -> np.ndarray:
+    """Half the correlation with `other` a lag later, less half of that with it a lag earlier.
+
+    The window is taken as a loop. Its sign tells which way a motion turns.
+    """
+    later, earlier = (np.roll(other.centred, k * lag_of(other.length), axis=1) for k in (-1, 1))
+    return over_spreads(dot(signal.centred, later - earlier) >> 1, signal, other)
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", a, b).astype(np.int64)
+
+
+def over_spreads(products: np.ndarray, signal: Signal, other: Signal) -> np.ndarray:
+    """In units of 1 / CORRELATION_ONE; by Cauchy-Schwarz its size stays below one."""
+    folded = np.where(products < 0, -1 - products, products)
+    size = folded // (signal.spread + 1) * CORRELATION_ONE // (other.spread + 1)
+    return np.where(products < 0, -size, size)
+
+
+class Kind(NamedTuple):
+    measure: Callable[..., np.ndarray]
+    moments: int = 0  # 1 if it needs the channel's total, 2 if also its spread
+    argument: str | None = None  # what follows the signal: a second "channel" or an "octave"
+
+
+KINDS = {
+    "mean": Kind(lambda signal: signal.total, 1),
+    "deviation": Kind(lambda signal: logarithm(signal.spread), 2),
+    "min": Kind(lambda signal: signal.samples.min(axis=1)),
+    "max": Kind(lambda signal: signal.samples.max(axis=1)),
+    "step": Kind(step),
+    "crossings": Kind(crossings, 1),
+    "band": Kind(band, 0, "octave"),
+    "correlation": Kind(correlation, 2, "channel"),
+    "lead": Kind(lead, 2, "channel"),
+}
+
+
+MOST_OCTAVES = 6
+NEIGHBOURS = 5  # a channel is correlated with so many that follow it
+
+
+def offered(channels: int, length: int, kinds: Collection[str] = KINDS) -> list[Feature]:
+    """In the order of KINDS. A band's filter is at most half as long as the window."""
+    octaves = range(length.bit_length() - 2)[-MOST_OCTAVES:]
+    places = {
+        None: [(channel, 0) for channel in range(channels)],
+        "octave": [(channel, octave) for channel in range(channels) for octave in octaves],
+        "channel": [(a, b) for a, b in combinations(range(channels), 2) if b - a <= NEIGHBOURS],
+    }
+    return [
+        Feature(name, *place)
+        for name, kind in KINDS.items()
+        if name in kinds
+        for place in places[kind.argument]
+    ]
+
+
+def in_sensor_units(model: FixedModel, values: np.ndarray) -> np.ndarray:
+    """`values` are rows x `model.features`. Those of a table are in these units already."""
+    if not (windows := model.windows):
+        return values
+    pairs = zip(windows.features, values.T.astype(np.float64), strict=True)
+    return np.column_stack([restored(windows, *pair) for pair in pairs])
+
+
+def restored(windows: Windows, feature: Feature, values: np.ndarray) -> np.ndarray:
+    """A deviation or a band is a root mean square, and a step the mean size of one."""
+    length, offset = windows.length, windows.scaling.offsets[feature.channel]
+    unit = np.exp2(-windows.scaling.exponents[feature.channel])
+    match feature.kind:
+        case "mean":
+            return (values / length + offset) * unit
+        case "min" | "max":
+            return (values + offset) * unit
+        case "deviation":
+            return exponential(values) / np.sqrt(length) * unit
+        case "step":
+            return exponential(values) / (length - 1) * unit
+        case "band":
+            return exponential(values) / np.sqrt(length + 1 - (2 << feature.argument)) * unit
+        case "correlation" | "lead":
+            return values / CORRELATION_ONE
+    return values
+
+
+def exponential(values: np.ndarray) -> np.ndarray:
+    """The inverse of `signals.logarithm`."""
+    octaves, fractions = np.divmod(np.clip(values / OCTAVE, 0, 64), 1)
+    return np.exp2(octaves) * (1 + fractions) - 1

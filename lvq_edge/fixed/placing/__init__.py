@@ -1,1 +1,0 @@
-"""Placing each float form but the mapped one on the integer grid."""

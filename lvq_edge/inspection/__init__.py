@@ -1,1 +1,0 @@
-"""The numbers behind `evaluate`, `report` and `predict --explain`."""

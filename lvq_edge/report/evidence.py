@@ -1,0 +1,159 @@
+"""What a model does on some data: counts over all rows, and a sample for what needs the rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lvq_edge.data.stream import MajorityLabels
+from lvq_edge.errors import require
+from lvq_edge.fixed.arithmetic import MARGIN_ONE, blocks
+from lvq_edge.fixed.feed import Fed, Feed
+from lvq_edge.report.tally import Tally
+from lvq_edge.saved.model import Model
+
+SAMPLE_ROWS = 100_000
+SAMPLE_CELLS = 4_000_000  # rows times features, or times classes
+NO_LABEL = -1
+
+
+class Sample(NamedTuple):
+    """Rows in a random order. A row with a small key is in every smaller sample too."""
+
+    keys: np.ndarray
+    labels: np.ndarray  # NO_LABEL, a class, or the number of classes for one that is unknown
+    values: np.ndarray  # for the float model
+    x: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(*(column[rows] for column in self))
+
+    def at_most(self, rows: int) -> "Sample":
+        """Small classes keep all their rows, and the others an equal number."""
+        sizes = np.bincount(self.labels - NO_LABEL)
+        order = np.lexsort((self.keys, self.labels))
+        ranks = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
+        kept = order[np.argsort(ranks, kind="stable")[:rows]]
+        return self.take(kept[np.argsort(self.keys[kept])])
+
+
+class Evidence:
+    """Takes data in pieces, in bounded memory. Rows with a missing value are only counted."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.tally = model, Tally(model)
+        self.rows = self.incomplete = self.agreed = 0
+        self.integer_right = self.float_right = 0  # before the rules
+        self.by_margin = np.zeros((2, MARGIN_ONE + 1), np.int64)  # wrong answers, right answers
+        width, classes = model.fixed.form.inputs, len(model.classes)
+        self._room = min(SAMPLE_ROWS, SAMPLE_CELLS // max(width, classes))
+        self._seen = np.zeros(classes + 2, np.int64)
+        self._cutoffs, self._rng = np.ones(classes + 2), np.random.default_rng(0)
+        self._pieces: list[Sample] = []
+
+    @property
+    def labelled(self) -> int:
+        return int(self.by_margin.sum())
+
+    def add(self, fed: Fed, labels: np.ndarray, classes: list[str]) -> None:
+        """`labels` index `classes`, which begin with the model's; NO_LABEL where there is none."""
+        self.incomplete += int(np.sum(~fed.is_whole))
+        values, x, labels = (column[fed.is_whole] for column in (fed.values, fed.x, labels))
+        fixed, known = self.model.fixed, labels != NO_LABEL
+        self.tally.add(x[known], labels[known], classes)
+
+        result, distances = fixed.classify(x), self.model.trained.form.distances
+        # Not `Trained.predict`, whose kernel takes longer to load than most reports take to count.
+        nearest = [distances(block).argmin(axis=1) for block in blocks(values, fixed.form.size)]
+        integer, floating = fixed.labels[result.prototype], fixed.labels[np.concatenate(nearest)]
+        self.rows += len(x)
+        self.agreed += int(np.sum(integer == floating))
+        self.integer_right += int(np.sum(integer == labels))
+        self.float_right += int(np.sum(floating == labels))
+        cells = (result.label == labels) * (MARGIN_ONE + 1) + result.margin
+        self.by_margin += np.bincount(cells[known], minlength=self.by_margin.size).reshape(2, -1)
+
+        strata = np.minimum(labels, len(fixed.classes))
+        self._keep(Sample(self._rng.random(len(x)), strata, values, x))
+
+    def sample(self) -> Sample:
+        whole = Sample(*map(np.concatenate, zip(*self._pieces, strict=True)))
+        self._pieces = [whole.at_most(self._room)]
+        return self._pieces[0]
+
+    def weights(self, sample: Sample) -> np.ndarray:
+        """How many rows of the data each row of `sample` stands for."""
+        strata = sample.labels - NO_LABEL
+        return self._seen[strata] / np.bincount(strata)[strata]
+
+    def _keep(self, rows: Sample) -> None:
+        strata = rows.labels - NO_LABEL
+        self._seen += np.bincount(strata, minlength=len(self._seen))
+        self._pieces.append(rows.take(rows.keys < self._cutoffs[strata]))
+        if sum(len(piece.keys) for piece in self._pieces) > 2 * self._room:
+            kept = self.sample()
+            highest = np.zeros_like(self._cutoffs)
+            np.maximum.at(highest, kept.labels - NO_LABEL, kept.keys)
+            is_cut = np.bincount(kept.labels - NO_LABEL, minlength=len(highest)) < self._seen
+            self._cutoffs[is_cut] = highest[is_cut]
+
+
+def gather(model: Model, X: Any, y: Any = None) -> Evidence:
+    """The evidence of rows in memory. For recordings, `y` has the class of each sample."""
+    raw, classes = model.as_rows(X), model.classes
+    labels = np.full(len(raw), NO_LABEL)
+    if y is not None:
+        spelled, codes = np.unique(np.asarray(y).astype(str), return_inverse=True)
+        # A table of floats spells the class 1 as 1.0.
+        names = [name if name in classes else name.removesuffix(".0") for name in spelled.tolist()]
+        require(set(names) & set(classes), "y holds none of the model's classes")
+        require(codes.shape == (len(raw),), "y needs one class for each row of X")
+        places = {name: at for at, name in enumerate(dict.fromkeys([*classes, *names]))}
+        classes, labels = list(places), np.array([places[name] for name in names], int)[codes]
+    fed, windows = Feed(model.fixed)(raw), model.fixed.windows
+    majority = MajorityLabels(windows.length if windows and not windows.whole_rows else 1)
+    evidence = Evidence(model)
+    evidence.add(fed, majority(labels, fed.rows), classes)
+    require(evidence.rows, "X has no row or window with all of its values")
+    return evidence
+
+
+class Roc(NamedTuple):
+    false_positives: np.ndarray
+    true_positives: np.ndarray
+
+    @property
+    def area(self) -> float:
+        return float(np.trapezoid(self.true_positives, self.false_positives))
+
+
+def rocs(evidence: Evidence) -> dict[int, Roc]:
+    """Each class against the rest, by its integer score, where the sample has rows of both."""
+    sample = evidence.sample()
+    sample = sample.take(sample.labels != NO_LABEL)
+    weights, curves = evidence.weights(sample), {}
+    for label, scores in enumerate(evidence.model.fixed.class_scores(sample.x).T):
+        is_own = sample.labels == label
+        if is_own.any() and not is_own.all():
+            steps = np.unique(scores, return_inverse=True)[1] + 1
+            passed = [np.bincount(steps, weights * side).cumsum() for side in (~is_own, is_own)]
+            curves[label] = Roc(*(rows / rows[-1] for rows in passed))
+    return curves
+
+
+def reject_curve(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """The share rejected and the accuracy of the rest, as the least margin rises."""
+    counts = evidence.by_margin[:, evidence.by_margin.any(axis=0)]
+    wrong, right = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
+    return 1 - (wrong + right) / evidence.labelled, right / (wrong + right)
+
+
+def both_margins(model: Model, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The float model's margin for the integer model's class, and the integer model's own.
+
+    The first is negative where the float model prefers another class.
+    """
+    result, labels = model.fixed.classify(sample.x), model.fixed.labels
+    distances = model.trained.class_distances(sample.values, len(model.classes)).clip(0, 1e300)
+    is_own = labels[result.prototype, None] == np.arange(len(model.classes))
+    own, other = distances[is_own], distances.min(axis=1, where=~is_own, initial=1e300)
+    return (other - own) / np.maximum(other + own, 1e-300), result.margin / MARGIN_ONE

@@ -1,0 +1,141 @@
+"""Plots of how the integer model answers."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import PowerNorm
+
+from lvq_edge.errors import require
+from lvq_edge.report import evidence as curves
+from lvq_edge.report.evidence import Evidence
+from lvq_edge.report.plots import drawing
+from lvq_edge.report.plots.drawing import BLUE, GREY, INK, MOST_IN_LEGEND, RED, short
+from lvq_edge.saved.model import Model
+from lvq_edge.training import objectives as measures
+
+MOST_COUNTED = 30  # classes whose cells have room for a number
+WORST_NAMED = 5
+MOST_REJECTED = 0.9  # past it, the few rows left give noise
+
+
+def confusion_for(model: Model, evidence: Evidence | None) -> tuple[np.ndarray, list[str]] | None:
+    """That of the labelled data, or else the one held out in training, with its classes."""
+    if evidence and evidence.labelled:
+        return evidence.tally.confusion, evidence.tally.classes
+    return (model.record.held_out.integer, model.classes) if model.record.held_out else None
+
+
+def plot_confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Rows of each true class by answer. Without data, those that training held out."""
+    model = drawing.model_of(model)
+    found = confusion_for(model, drawing.evidence_of(model, X, y))
+    require(found, "this model has no held-out results, so the plot needs X and y")
+    assert found is not None
+    (confusion, names), known = found, len(model.classes)
+    ax, truths, answers = drawing.axes_or_new(ax), model.classes, model.classes
+    counts = confusion[:, [*range(known), -1] if confusion[:, -1].any() else slice(known)]
+    if len(names) > known:
+        counts, truths = np.vstack([counts[:known], counts[known:].sum(0)]), [*truths, "(other)"]
+    answers = [*answers, "(rejected)"][: counts.shape[1]]
+
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    image = drawing.heat_map(ax, shares, "Blues", 0, 1)
+    image.set_norm(PowerNorm(0.5, 0, 1))  # so that rare errors show
+    if known <= MOST_COUNTED:
+        digits, size = (6, "medium") if len(answers) <= 4 else (4 - (len(answers) > 12), "small")
+        for row, column in np.argwhere(counts):
+            text = count_text(counts[row, column], digits)
+            drawing.write_cell(ax, row, column, text, shares[row, column] > 0.35, size)
+    drawing.name_ticks(ax.xaxis, answers)
+    drawing.name_ticks(ax.yaxis, truths)
+    ax.set(xlabel="answer", ylabel="true class")
+    return ax
+
+
+def count_text(count: float, digits: int) -> str:
+    """Repeated cross-validation gives fractions."""
+    if count < 10:
+        return f"{count:.2g}"
+    if count < 10**digits:
+        return f"{count:.0f}"
+    return f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:.0f}M"
+
+
+def plot_roc(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Each class against the rest; a dot marks where the model stands. Many classes are grey."""
+    model = drawing.model_of(model)
+    evidence = drawing.labelled_evidence(model, X, y)
+    rocs = curves.rocs(evidence)
+    require(rocs, "a ROC curve needs rows of two classes")
+    ax, named = drawing.axes_or_new(ax), list(rocs)
+    colours = drawing.class_colours(len(model.classes))
+    if len(model.classes) > MOST_IN_LEGEND:
+        named = sorted(rocs, key=lambda label: rocs[label].area)[:WORST_NAMED]
+        colours[named] = drawing.class_colours(len(named))
+        others = [np.column_stack(roc) for label, roc in rocs.items() if label not in named]
+        ax.add_collection(LineCollection(others, colors=GREY, linewidths=0.5, rasterized=True))
+
+    confusion, lines = evidence.tally.confusion, []
+    for label in named:
+        lines += ax.plot(*rocs[label], color=colours[label], linewidth=1.3)
+        alarms = np.delete(confusion, label, axis=0)
+        place = alarms[:, label].sum() / alarms.sum(), measures.recalls(confusion)[label]
+        ax.plot(*place, "o", color=colours[label], markeredgecolor=INK, clip_on=False)
+    names = [f"{short(model.classes[label])}: area {rocs[label].area:.4f}" for label in named]
+    drawing.legend(ax, lines, names, loc="lower right")
+    ax.set_xscale("symlog", linthresh=0.001, linscale=0.4)
+    ax.set_xticks([0, 0.001, 0.01, 0.1, 1], ["0", "0.1%", "1%", "10%", "100%"])
+    ax.minorticks_off()
+    drawing.percent_ticks(ax.yaxis)
+    ax.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="false positives", ylabel="true positives")
+    return ax
+
+
+def plot_reject_curve(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The accuracy that is left as rows are rejected, those with the smallest margin first."""
+    model = drawing.model_of(model)
+    evidence = drawing.labelled_evidence(model, X, y)
+    ax, (rejected, accuracy) = drawing.axes_or_new(ax), curves.reject_curve(evidence)
+    rejected, accuracy = rejected[rejected <= MOST_REJECTED], accuracy[rejected <= MOST_REJECTED]
+    ax.plot(rejected, accuracy, color=BLUE, label="rejecting by margin")
+    results = evidence.tally.results()
+    if results["rejected"] < 1:
+        place = results["rejected"], results["accuracy"]
+        ax.plot(*place, "o", color=RED, markeredgecolor=INK, clip_on=False, label="this model")
+    ax.legend(loc="lower right", frameon=False)
+    drawing.percent_ticks(ax.xaxis, ax.yaxis)
+    low = min(accuracy.min(), results["accuracy"] or 1, 0.99)
+    limits = low - 0.05 * (1 - low), 1 + 0.03 * (1 - low)
+    ax.set(xlim=(0, 1), ylim=limits, xlabel="rejected", ylabel="accuracy of the rest")
+    return ax
+
+
+def plot_agreement(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The integer model's margin against the float model's, for up to 4,000 rows.
+
+    Without data, the recall of each class in both models, as held out in training.
+    """
+    model = drawing.model_of(model)
+    evidence, held_out = drawing.evidence_of(model, X, None), model.record.held_out
+    require(evidence or held_out, "this model has no held-out results, so the plot needs X")
+    ax = drawing.axes_or_new(ax)
+    if evidence:
+        sample = evidence.sample().at_most(drawing.MOST_DOTS)
+        floating, integer = curves.both_margins(model, sample)
+        differs = floating < 0
+        style: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0, "rasterized": True}
+        same = floating[~differs], integer[~differs]
+        ax.plot(*same, marker=".", color=BLUE, alpha=0.4, label="same class", **style)
+        other = floating[differs], integer[differs]
+        ax.plot(*other, marker="X", color=RED, label="another class", **style)
+        ax.legend(loc="upper left", frameon=False)
+        ax.set(xlabel="float margin", ylabel="integer margin")
+    elif held_out:
+        recalls = measures.recalls(held_out.floating), measures.recalls(held_out.integer)
+        ax.plot(*recalls, "o", color=BLUE, alpha=0.7)
+        drawing.percent_ticks(ax.xaxis, ax.yaxis)
+        ax.set(xlabel="float recall of a class", ylabel="integer recall")
+    ax.axline((1, 1), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    return ax

@@ -1,1 +1,0 @@
-"""Setting reject thresholds, gamma and conformal scores on rows that training did not see."""

@@ -1,1 +1,0 @@
-"""The float forms, one family a file; `training.forms` lists them."""

@@ -1,0 +1,21 @@
+"""The few float forms that every distance exports to. They work in the sensor's own units."""
+
+from lvq_edge.training.forms.composed import Combined, Shaped, Term
+from lvq_edge.training.forms.local import Local
+from lvq_edge.training.forms.mapped import Divergence, Elementwise, Mapped, Tangent
+from lvq_edge.training.forms.relational import Relational
+
+__all__ = [
+    "Combined",
+    "Divergence",
+    "Elementwise",
+    "FloatForm",
+    "Local",
+    "Mapped",
+    "Relational",
+    "Shaped",
+    "Tangent",
+    "Term",
+]
+
+FloatForm = Mapped | Local | Elementwise | Divergence | Tangent | Shaped | Combined | Relational

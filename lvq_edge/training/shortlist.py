@@ -1,3 +1,0 @@
-"""Which prototypes compete for a row, where not all of them do."""
-
-SLABS = 32
