@@ -45,14 +45,14 @@ def searching(data: str) -> Call:
 
 
 def verifying(x: np.ndarray) -> Call:
-    from lvq_edge.fixed.feed import Feed
+    from lvq_edge.fixed.preprocessing import Preprocessor
     from lvq_edge.verify.check import check_on_host
     from lvq_edge.verify.header import read_header
     from lvq_edge.verify.probe import Probe
 
     fixed = load().fixed
     probe = Probe(fixed, read_header(Path("model.h"), fixed))
-    return lambda: check_on_host(fixed, probe, [Feed(fixed)(x)])
+    return lambda: check_on_host(fixed, probe, [Preprocessor(fixed)(x)])
 
 
 def prepared(name: str, data: str) -> Call:

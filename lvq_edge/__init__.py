@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "active.loop": ["learn_actively"],
     "errors": ["LvqError"],
-    "family": [
+    "estimators": [
         *("LVQ1", "OLVQ1", "LVQ21", "LVQ3", "GLVQ", "GRLVQ", "GMLVQ"),
         *("LGRLVQ", "LGMLVQ", "GTLVQ", "RSLVQ", "SNPC", "CELVQ", "SNG", "SRNG"),
         *("MedianLVQ", "RelationalLVQ"),

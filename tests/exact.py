@@ -16,7 +16,7 @@ from lvq_edge.verify.firmware import QEMU, Qemu
 from lvq_edge.verify.header import read_header
 from lvq_edge.verify.host import Host
 from lvq_edge.verify.probe import Probe
-from lvq_edge.verify.stage import Rows
+from lvq_edge.verify.stage import Vectors
 
 UBSAN = Host(["-O0", "-fsanitize=undefined", "-fsanitize-trap=undefined"])
 CORES = [Emulated(core, best_compiler(core)) for core in (M0PLUS, M4)]
@@ -31,12 +31,12 @@ def assert_same_bits(model, raw=None, *, x=None, on=(UBSAN, *CORES), target="cor
     """
     rows = edge_rows(model)
     if raw is not None:
-        rows = Rows.of(model, np.asarray(raw, np.float32)).then(rows)
+        rows = Vectors.of(model, np.asarray(raw, np.float32)).then(rows)
     if x is not None:
         x = np.asarray(x, np.int16)
         given = rows.pick(np.arange(len(x)) % len(rows.x))
         if not model.windows:
-            given = Rows.of(model, model.scaling.restore(x).astype(np.float32))
+            given = Vectors.of(model, model.scaling.restore(x).astype(np.float32))
         rows = given._replace(x=x).then(rows)
     probe = probe_of(model, render_header(model, target))
     for machine in on:

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from lvq_edge.calibrate.scores import Sample, Trial
+from lvq_edge.calibrate.scores import CalibrationSet, Holdout
 from lvq_edge.calibrate.thresholds import calibrated
 from lvq_edge.fixed.decision.rules import Border, Rules
 from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean, Shortlist
@@ -92,13 +92,13 @@ def with_rules(model, *kinds):
     """
     x, rng = random_inputs(model, 400), np.random.default_rng(0)
     x[:, 0] = x[:, -1] // 2 + x[:, 0] // 2  # so that there is a pair
-    rows = Sample.of(x, np.where(rng.random(400) < 0.75, model.predict(x), 0))
-    wishes = Targets(
+    rows = CalibrationSet.of(x, np.where(rng.random(400) < 0.75, model.predict(x), 0))
+    targets = Targets(
         reject_rate=0.2 if "margins" in kinds else None,
         outlier_rate=0.3 if "outliers" in kinds else None,
         conformal=0.1 if "conformal" in kinds else None,
     )
-    ruled = calibrated(None, wishes, [Trial(model, rows, rows)])
+    ruled = calibrated(None, targets, [Holdout(model, rows, rows)])
     for kind, gamma in (("strict", 4000), ("lenient", -4000)):
         if kind in kinds:
             border = Border(int(np.bincount(model.predict(x)).argmax()), gamma)

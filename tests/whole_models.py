@@ -5,9 +5,9 @@ from float_forms import Maker, bumps
 
 from lvq_edge.data.rows import Rows
 from lvq_edge.fixed.model import FixedModel
+from lvq_edge.quantize.record import recorded
 from lvq_edge.quantize.selection import QUANTIZERS
 from lvq_edge.saved.columns import describe
-from lvq_edge.saved.model import recorded
 from lvq_edge.training.forms import Mapped
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trained import Trained

@@ -7,8 +7,8 @@ import numpy as np
 from lvq_edge.calibrate.thresholds import without_rules
 from lvq_edge.data.rows import fingerprints, squared_distances
 from lvq_edge.errors import require
-from lvq_edge.fixed.feed import Fed
 from lvq_edge.fixed.model import FixedModel
+from lvq_edge.fixed.preprocessing import Preprocessed
 from lvq_edge.saved.columns import Columns
 
 MOST_PICKS = 10_000
@@ -78,18 +78,18 @@ class Pool:
         self._picker = Picker(count, columns.centre, columns.spread, self.span)
         self._done, self._start = np.empty(0, np.uint64), 0
 
-    def skip(self, fed: Fed) -> None:
+    def skip(self, prepared: Preprocessed) -> None:
         """Never ask for rows or windows that equal these."""
-        self._done = np.union1d(self._done, keys_of(fed.values))
+        self._done = np.union1d(self._done, keys_of(prepared.values))
 
-    def add(self, fed: Fed, is_unlabelled: np.ndarray) -> None:
+    def add(self, prepared: Preprocessed, is_unlabelled: np.ndarray) -> None:
         """The next piece of the pool; `is_unlabelled` has an entry for each of its rows."""
-        is_open = fed.is_whole & is_unlabelled[fed.rows]
+        is_open = prepared.is_whole & is_unlabelled[prepared.rows]
         if len(self._done):
-            is_open &= ~np.isin(keys_of(fed.values), self._done)
+            is_open &= ~np.isin(keys_of(prepared.values), self._done)
         chosen = slice(None) if is_open.all() else is_open
-        margins = self._model.classify(fed.x[chosen]).margin
-        self._picker.offer(self._start + fed.rows[chosen], margins, fed.values[chosen])
+        margins = self._model.classify(prepared.x[chosen]).margin
+        self._picker.offer(self._start + prepared.rows[chosen], margins, prepared.values[chosen])
         self._start += len(is_unlabelled)
 
     def picks(self) -> np.ndarray:

@@ -11,11 +11,11 @@ from lvq_edge.data.names import folded, is_label_name
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.sources import find_files
 from lvq_edge.data.stream import fetch_rows
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 
 
 def sheet(
-    model: Model, sources: Sequence[str], options: ReadOptions, picks: np.ndarray, span: int
+    model: SavedModel, sources: Sequence[str], options: ReadOptions, picks: np.ndarray, span: int
 ) -> list[list[str]]:
     """A header, then `span` rows from each of `picks` on, with their cells as they were written."""
     rows = (picks[:, None] + np.arange(span)).ravel().tolist()
@@ -42,7 +42,7 @@ def sheet(
 
 
 def roles_in(
-    model: Model, sources: Sequence[str], options: ReadOptions
+    model: SavedModel, sources: Sequence[str], options: ReadOptions
 ) -> tuple[dict[int, str], int | None]:
     """The model's name for each column of the first file that is a feature; the label's column."""
     with open_table(find_files(sources, [])[0], options, []) as table:

@@ -10,7 +10,7 @@ from lvq_edge.fixed.arithmetic import saturate
 from lvq_edge.fixed.frontend.windows import measure
 from lvq_edge.saved.columns import TRAINING_REACH
 from lvq_edge.saved.mixture import Affine
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 
 LEVELS = ("mean", "min", "max")  # the window features that grow with their channel's gain
 SAMPLE_SPREAD = TRAINING_REACH / 4  # roughly, in steps
@@ -29,9 +29,9 @@ class Evidence(ABC):
     counts_errors = False
     volumes: np.ndarray  # for each column, how many features its gain stretches
 
-    def __init__(self, model: Model, raw: np.ndarray, labels: np.ndarray) -> None:
+    def __init__(self, model: SavedModel, raw: np.ndarray, labels: np.ndarray) -> None:
         self.model, self.raw, self.labels = model, raw, labels
-        self.cloud, self.clusters = model.record.cloud, model.record.cloud.around(labels)
+        self.mixture, self.clusters = model.record.mixture, model.record.mixture.around(labels)
         self.points = self.standard(raw)
         self.samples = self.points.reshape(-1, raw.shape[-1])
 
@@ -54,13 +54,13 @@ class Evidence(ABC):
 
     def misfits(self, correction: Affine) -> np.ndarray:
         values = self.values(correction)
-        misfits = self.clusters.weigh(self.cloud.frame(values))[0]
+        misfits = self.clusters.weigh(self.mixture.frame(values))[0]
         return misfits + self._errors(values) if self.counts_errors else misfits
 
     def misfit_and_slopes(self, correction: Affine, with_errors: bool) -> tuple[float, Affine]:
         values = self.values(correction)
-        misfits, by_point = self.clusters.misfit(self.cloud.frame(values))
-        by_value = self.cloud.frame.pulled_back(by_point)
+        misfits, by_point = self.clusters.misfit(self.mixture.frame(values))
+        by_value = self.mixture.frame.pulled_back(by_point)
         if with_errors:
             errors, sizes = self._errors(values), NUDGE * self.model.record.columns.spread
             misfits += errors
@@ -81,7 +81,7 @@ class Evidence(ABC):
 
 
 class TableEvidence(Evidence):
-    def __init__(self, model: Model, raw: np.ndarray, labels: np.ndarray) -> None:
+    def __init__(self, model: SavedModel, raw: np.ndarray, labels: np.ndarray) -> None:
         columns = model.record.columns
         self.standard = Affine(1 / columns.spread, -columns.centre / columns.spread)
         self._restore = self.standard.inverse()
@@ -101,7 +101,7 @@ class TableEvidence(Evidence):
     def rough_guess(self) -> Affine:
         """A column changes its sign where it plainly runs against the means of the classes."""
         copies = -(-DRAWN // len(self.labels))
-        old = self.standard(self.cloud.draw(np.tile(self.labels, copies)))
+        old = self.standard(self.mixture.draw(np.tile(self.labels, copies)))
         expected = old.reshape(copies, *self.points.shape).mean(axis=0)
         (wanted, _, old_middle), (spread, gaps, middle) = map(about_middle, (old, self.points))
         gain = np.divide(wanted, spread, out=np.ones_like(spread), where=spread > 1e-9)
@@ -124,7 +124,7 @@ class WindowEvidence(Evidence):
     # Or a correction would undo how one person differs from the next, even at a loss.
     counts_errors = True
 
-    def __init__(self, model: Model, raw: np.ndarray, labels: np.ndarray) -> None:
+    def __init__(self, model: SavedModel, raw: np.ndarray, labels: np.ndarray) -> None:
         assert model.fixed.windows
         self.windows = windows = model.fixed.windows
         steps = np.exp2(windows.scaling.exponents)
@@ -171,5 +171,5 @@ class WindowEvidence(Evidence):
         return measure(features, length, x, np.arange(0, len(x), length)).astype(np.float64)
 
 
-def evidence_of(model: Model, raw: np.ndarray, labels: np.ndarray) -> Evidence:
+def evidence_of(model: SavedModel, raw: np.ndarray, labels: np.ndarray) -> Evidence:
     return (WindowEvidence if model.fixed.windows else TableEvidence)(model, raw, labels)

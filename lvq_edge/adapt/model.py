@@ -16,7 +16,7 @@ from lvq_edge.errors import require
 from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.saved.mixture import Affine
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 from lvq_edge.search.budget import Budget
 from lvq_edge.text import counted, listed
 from lvq_edge.training.threads import one_blas_thread
@@ -26,7 +26,7 @@ FITTED_ROWS, FITTED_WINDOWS, FITTED_EACH = 600, 140, 10  # more would add time a
 
 
 class Adapted(NamedTuple):
-    model: Model
+    model: SavedModel
     method: str  # "none" where the rows show no change
     correction: Affine | None  # from the new sensor's values to the old one's
     before: float  # accuracy on the new rows
@@ -35,7 +35,7 @@ class Adapted(NamedTuple):
 
 
 def adapt(
-    model: Model,
+    model: SavedModel,
     raw: np.ndarray,
     labels: np.ndarray,
     method: str = "auto",
@@ -79,7 +79,7 @@ def adapt(
     )
 
 
-def check_examples(model: Model, labels: np.ndarray) -> list[str]:
+def check_examples(model: SavedModel, labels: np.ndarray) -> list[str]:
     windows, present = model.fixed.windows, np.unique(labels)
     unit = "window" if windows else "row"
     of_length = f"; a window is {windows.length} unbroken samples" if windows else ""
@@ -104,14 +104,14 @@ def accuracy(model: FixedModel, values: np.ndarray, labels: np.ndarray) -> float
     return float(np.mean(model.predict_raw(values) == labels))
 
 
-def with_rules_anew(new: Model, old: Model, x: np.ndarray, labels: np.ndarray) -> Changed:
+def with_rules_anew(new: SavedModel, old: SavedModel, x: np.ndarray, labels: np.ndarray) -> Changed:
     if not targets_of(old):
         return Changed(new, [])
     stale = replace(new.fixed, rules=old.fixed.rules, conformal=old.fixed.conformal)
     return recalibrate(with_rules(new, stale, old.record.calibration), x, labels)
 
 
-def within_budget(model: Model) -> Model:
+def within_budget(model: SavedModel) -> SavedModel:
     """As it is if it fits, or else with its tables laid out in another way."""
     record, fixed = model.record, model.fixed
     budget = Budget(record.target, record.flash_budget, record.cycle_budget)

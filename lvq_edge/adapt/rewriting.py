@@ -11,17 +11,20 @@ from lvq_edge.fixed.frontend.correction import Correction
 from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.quantize.linear import round_map, scaling_for
+from lvq_edge.quantize.record import examples_of
 from lvq_edge.quantize.selection import quantize
 from lvq_edge.report.metric import typical_readings
 from lvq_edge.saved.columns import TRAINING_REACH, Columns
 from lvq_edge.saved.mixture import Affine
-from lvq_edge.saved.model import Model, examples_of
+from lvq_edge.saved.model import SavedModel
 from lvq_edge.training.forms import FloatForm
 
 DRAWN = 2000
 
 
-def folded(model: Model, correction: Affine, raw: np.ndarray, labels: np.ndarray) -> Model:
+def folded(
+    model: SavedModel, correction: Affine, raw: np.ndarray, labels: np.ndarray
+) -> SavedModel:
     """The model that answers for a row what `model` does for `correction(row)`.
 
     It has no rules. Its scaling covers both `raw` and the old range as the new sensor gives it.
@@ -37,29 +40,34 @@ def folded(model: Model, correction: Affine, raw: np.ndarray, labels: np.ndarray
         columns=moved(record.columns, back, raw),
         places=back(record.places),
         readings=None if record.readings is None else back(record.readings),
-        cloud=replace(record.cloud, frame=record.cloud.frame.after(correction)),
+        mixture=replace(record.mixture, frame=record.mixture.frame.after(correction)),
     )
     if not isinstance(fixed.form, Euclidean | Local):
         return reformed(replace(model, record=record), form, raw, labels)
     scaling, linear = corrected_map(fixed.form.map, fixed.scaling, correction, record.columns)
     fixed = replace(fixed, scaling=scaling, form=replace(fixed.form, map=linear))
     trained = replace(model.trained, form=form)
-    return with_examples(Model(fixed=fixed, trained=trained, record=record))
+    return with_examples(SavedModel(fixed=fixed, trained=trained, record=record))
 
 
-def reformed(model: Model, form: FloatForm, values: np.ndarray, labels: np.ndarray) -> Model:
+def reformed(
+    model: SavedModel, form: FloatForm, values: np.ndarray, labels: np.ndarray
+) -> SavedModel:
     """`model` quantised anew from `form`. Its cloud stands in for the training rows."""
     trained, record, old = replace(model.trained, form=form), model.record, model.fixed
     columns = moved(record.columns, Affine.identity(form.inputs), values)
     drawn = np.resize(trained.labels, DRAWN)
-    values, labels = np.vstack([values, record.cloud.draw(drawn)]), np.concatenate([labels, drawn])
+    values, labels = (
+        np.vstack([values, record.mixture.draw(drawn)]),
+        np.concatenate([labels, drawn]),
+    )
     rows = distinct_rows(old.scaling.carried(values), labels, None, len(old.classes))
     fixed = quantize(trained, rows, columns, old.features, old.classes)
     fixed, record = replace(fixed, windows=old.windows), replace(record, columns=columns)
-    return with_examples(Model(fixed=fixed, trained=trained, record=record))
+    return with_examples(SavedModel(fixed=fixed, trained=trained, record=record))
 
 
-def with_examples(model: Model) -> Model:
+def with_examples(model: SavedModel) -> SavedModel:
     """With the examples of the self test made anew, as a new scaling needs."""
     examples = examples_of(model.fixed, typical_readings(model).values)
     return replace(model, record=replace(model.record, examples=examples))

@@ -7,7 +7,7 @@ import numpy as np
 
 from lvq_edge.adapt.fitting import Fit, Turns, full_matrix, gain_and_offset, triples_in
 from lvq_edge.adapt.likelihood import Evidence
-from lvq_edge.calibrate.scores import PARTS, Sample
+from lvq_edge.calibrate.scores import PARTS, CalibrationSet
 from lvq_edge.errors import require
 from lvq_edge.saved.mixture import Affine
 
@@ -48,7 +48,7 @@ def folds_of(labels: np.ndarray) -> np.ndarray:
 
 
 def stretches_of(labels: np.ndarray) -> np.ndarray:
-    return Sample.of(labels, labels).parts
+    return CalibrationSet.of(labels, labels).parts
 
 
 def choose(evidence: Evidence, method: str) -> Candidate:

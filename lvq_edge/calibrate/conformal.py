@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from lvq_edge.calibrate.scores import Scores, Trial, ceiling, ceilings, evidence
+from lvq_edge.calibrate.scores import Holdout, Scores, ceiling, ceilings, evidence
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
 from lvq_edge.fixed.decision.conformal import Conformal
 
@@ -14,7 +14,7 @@ P_VALUES = (np.arange(1, 32) / 32) ** 2
 CLASS_DOUBT = 1.0  # One class has few held-out rows, so the folds are believed sooner.
 
 
-def conformal_for(trials: Sequence[Trial], rate: float) -> Conformal:
+def conformal_for(trials: Sequence[Holdout], rate: float) -> Conformal:
     """The set misses at most `rate` of the rows of each class that has rows enough."""
     by_class = [
         class_evidence(own, rate) for own in zip(*map(scores_by_class, trials), strict=True)
@@ -28,7 +28,7 @@ def conformal_for(trials: Sequence[Trial], rate: float) -> Conformal:
     return Conformal(int(limits.max()), steps, levels, limits, scarce or None)
 
 
-def scores_by_class(trial: Trial) -> list[Scores]:
+def scores_by_class(trial: Holdout) -> list[Scores]:
     """For each class, the scores that it gets on its own held-out rows."""
     model, _, held = trial
     scores = held.scored(model.class_scores(held.x)[np.arange(len(held.x)), held.labels])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lvq_edge.calibrate.scores import Scores, Trial, ceiling, effective_size, evidence
+from lvq_edge.calibrate.scores import Holdout, Scores, ceiling, effective_size, evidence
 from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
 from lvq_edge.fixed.decision.rules import ABOVE_EVERY_MARGIN, BYTE, Border, Margins
@@ -26,7 +26,7 @@ class Answers(NamedTuple):
     independent: np.ndarray
 
     @classmethod
-    def of(cls, trials: Sequence[Trial], by_class: bool) -> "Answers":
+    def of(cls, trials: Sequence[Holdout], by_class: bool) -> "Answers":
         columns = []
         for model, _, held in trials:
             result = model.classify(held.x)
@@ -115,10 +115,10 @@ def error_odds(answers: Answers, classes: np.ndarray) -> tuple[np.ndarray, float
     return line[0] + local, max(float(line[1]), 0.1)
 
 
-def border_for(trials: Sequence[Trial], positive: int, rate: float) -> Border:
+def border_for(trials: Sequence[Holdout], positive: int, rate: float) -> Border:
     """The lowest gamma at which at most `rate` of the other classes' rows are called `positive`."""
 
-    def leads(trial: Trial) -> Scores:
+    def leads(trial: Holdout) -> Scores:
         negatives = trial.held.take(trial.held.labels != positive)
         result = trial.model.classify(negatives.x)
         lead = np.select(

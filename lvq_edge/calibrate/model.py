@@ -7,73 +7,77 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from lvq_edge.calibrate.scores import Sample, Trial, non_overlapping
+from lvq_edge.calibrate.scores import CalibrationSet, Holdout, non_overlapping
 from lvq_edge.calibrate.thresholds import as_learned, calibrated, without_rules
 from lvq_edge.data.rows import Rows
 from lvq_edge.errors import require
 from lvq_edge.export.footprint import estimate
-from lvq_edge.fixed.feed import Feed
 from lvq_edge.fixed.model import FixedModel
+from lvq_edge.fixed.preprocessing import Preprocessor
 from lvq_edge.saved.calibration import ROWS_FOR_A_COST, Calibration, Targets
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 
 # The values, class indices and weights that `distinct_rows` was given, in their own order.
 Original = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 
 
 class Changed(NamedTuple):
-    model: Model
+    model: SavedModel
     notes: list[str]  # what to tell the user
 
 
-def targets_of(model: Model) -> Targets:
-    return model.record.calibration.wishes if model.record.calibration else Targets()
+def targets_of(model: SavedModel) -> Targets:
+    return model.record.calibration.targets if model.record.calibration else Targets()
 
 
-def with_rules(model: Model, fixed: FixedModel, calibration: Calibration | None) -> Model:
+def with_rules(model: SavedModel, fixed: FixedModel, calibration: Calibration | None) -> SavedModel:
     return replace(model, fixed=fixed, record=replace(model.record, calibration=calibration))
 
 
-def with_learned_rules(model: Model, rows: Rows, original: Original | None = None) -> Model:
+def with_learned_rules(
+    model: SavedModel, rows: Rows, original: Original | None = None
+) -> SavedModel:
     """Obey the reject and outlier costs of the recipe that was trained on `rows`, if it has any.
 
     A model errs less on its training rows than on new ones, so the margin that it learned there
     rejects too little. With the `original` rows, a cross-validation sets that margin.
     """
     recipe = model.trained.recipe
-    wishes = Targets(reject_cost=recipe.reject_cost, outlier_cost=recipe.outlier_cost)
-    if not wishes:
+    targets = Targets(reject_cost=recipe.reject_cost, outlier_cost=recipe.outlier_cost)
+    if not targets:
         return model
-    needed = 2 * ROWS_FOR_A_COST if wishes.outlier_cost else 0
+    needed = 2 * ROWS_FOR_A_COST if targets.outlier_cost else 0
     require(len(rows.y) >= needed, f"an outlier test needs {needed} distinct rows to train on")
-    seen = Sample.of(model.fixed.scaling.apply(rows.x), rows.y, rows.weights)
+    seen = CalibrationSet.of(model.fixed.scaling.apply(rows.x), rows.y, rows.weights)
     trials = []
-    if original and wishes.reject_cost:
+    if original and targets.reject_cost:
         from lvq_edge.search.refits import cross_validated  # Only this needs Numba.
 
         trials = cross_validated(model, *original)
     fixed = as_learned(model.fixed, model.trained, seen, trials)
     method = f"each left out of one of {len(trials)} fits" if trials else "the training rows"
     count = sum(len(trial.held.x) for trial in trials) or len(rows.y)
-    return with_rules(model, fixed, Calibration(wishes, count, method))
+    return with_rules(model, fixed, Calibration(targets, count, method))
 
 
-def calibrate(model: Model, wishes: Targets, held: Sample) -> Model:
-    """Set the rules of `wishes` on rows that took no part in training."""
-    complaint = wishes.complaint(held.labels, held.independent, model.classes, alone=True)
+def calibrate(model: SavedModel, targets: Targets, held: CalibrationSet) -> SavedModel:
+    """Set the rules of `targets` on rows that took no part in training."""
+    complaint = targets.complaint(held.labels, held.independent, model.classes, alone=True)
     require(not complaint, complaint)
-    trial = Trial(without_rules(model.fixed), held.take(np.arange(0)), held)
-    fixed = calibrated(model.trained, wishes, [trial])
-    return with_rules(model, fixed, Calibration(wishes, len(held.x), "given after training"))
+    trial = Holdout(without_rules(model.fixed), held.take(np.arange(0)), held)
+    fixed = calibrated(model.trained, targets, [trial])
+    return with_rules(model, fixed, Calibration(targets, len(held.x), "given after training"))
 
 
-def held_sample(model: FixedModel, x: np.ndarray, labels: np.ndarray, runs: np.ndarray) -> Sample:
+def held_sample(
+    model: FixedModel, x: np.ndarray, labels: np.ndarray, runs: np.ndarray
+) -> CalibrationSet:
     """Consecutive inputs of the classifier, of which overlapping windows count as one."""
     overlap = (model.windows.length - 1) // model.windows.hop if model.windows else None
-    return Sample.of(x, labels, independent=non_overlapping(runs, overlap))
+    return CalibrationSet.of(x, labels, independent=non_overlapping(runs, overlap))
 
 
-def labelled(model: Model, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def labelled(model: SavedModel, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows, the index of each one's class, and runs that end where either is broken."""
     raw, (names, codes) = (
         model.as_rows(X),
@@ -88,15 +92,15 @@ def labelled(model: Model, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.n
     return raw, labels, runs
 
 
-def calibrate_on_data(model: Model, X: Any, y: Any, wishes: Targets) -> Model:
+def calibrate_on_data(model: SavedModel, X: Any, y: Any, targets: Targets) -> SavedModel:
     """`Model.calibrated`"""
     raw, labels, runs = labelled(model, X, y)
-    fed = Feed(model.fixed)(raw, runs)
-    wishes = targets_of(model).then(wishes)
-    require(wishes, "nothing to calibrate; give conformal=0.1, reject_rate=0.05 or the like")
-    rows = fed.rows[fed.is_whole]
-    held = held_sample(model.fixed, fed.x[fed.is_whole], labels[rows], runs[rows])
-    model = calibrate(model, wishes, held)
+    prepared = Preprocessor(model.fixed)(raw, runs)
+    targets = targets_of(model).then(targets)
+    require(targets, "nothing to calibrate; give conformal=0.1, reject_rate=0.05 or the like")
+    rows = prepared.rows[prepared.is_whole]
+    held = held_sample(model.fixed, prepared.x[prepared.is_whole], labels[rows], runs[rows])
+    model = calibrate(model, targets, held)
 
     record = model.record
     flash, _, cycles = estimate(model.fixed, record.target)
@@ -106,24 +110,24 @@ def calibrate_on_data(model: Model, X: Any, y: Any, wishes: Targets) -> Model:
     return model
 
 
-def recalibrate(model: Model, x: np.ndarray, labels: np.ndarray) -> Changed:
+def recalibrate(model: SavedModel, x: np.ndarray, labels: np.ndarray) -> Changed:
     """Set the model's rules anew, and remove those for which the rows are too few.
 
     `x` are int16 inputs of the classifier. No part of the model may have been fitted to them.
     """
-    wishes = targets_of(model)
+    targets = targets_of(model)
     held = held_sample(model.fixed, x, labels, runs=labels)
-    reasons = wishes.shortfalls(labels, held.independent, model.classes, alone=True)
+    reasons = targets.shortfalls(labels, held.independent, model.classes, alone=True)
     notes = [f"Removed: {reason}." for reason in reasons.values()]
-    kept = wishes.without(reasons)
+    kept = targets.without(reasons)
     if not kept:
         return Changed(remove_rules(model).model, notes)
     notes.append(f"Set anew on {len(x):,} rows: {kept.flags()}.")
     return Changed(calibrate(model, kept, held), notes)
 
 
-def remove_rules(model: Model) -> Changed:
+def remove_rules(model: SavedModel) -> Changed:
     """The model that answers every row, and gives no sets."""
-    wishes = targets_of(model)
-    notes = [f"Removed, since they no longer hold: {wishes.flags()}."] if wishes else []
+    targets = targets_of(model)
+    notes = [f"Removed, since they no longer hold: {targets.flags()}."] if targets else []
     return Changed(with_rules(model, without_rules(model.fixed), None), notes)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lvq_edge.calibrate.scores import Sample, Scores, Trial, ceiling, evidence
+from lvq_edge.calibrate.scores import CalibrationSet, Holdout, Scores, ceiling, evidence
 from lvq_edge.fixed.arithmetic import FAR, saturate
 from lvq_edge.fixed.decision.rules import BYTE, GAIN_SHIFT, Outliers, Pairs, RangeChecks, residuals
 from lvq_edge.fixed.model import FixedModel
@@ -18,22 +18,22 @@ LEAST_SHARE = 0.2  # of the rate, for the radii
 BEYOND = 1.25  # times the farthest row, where the rows are too few to say more
 
 
-def outliers_for(trials: Sequence[Trial], rate: float, limit: float = FAR) -> Outliers:
+def outliers_for(trials: Sequence[Holdout], rate: float, limit: float = FAR) -> Outliers:
     """At most `rate` of the rows like those held out are outliers, besides any past `limit`."""
     model, seen, held = trials[0]
     zero = model.scaling.apply(np.zeros((1, model.form.inputs), np.float32))[0]
     rows = thinned(seen.then(held))
-    fences = fences_for(rows, zero, rate)
+    range_checks = fences_for(rows, zero, rate)
 
-    def ratios(trial: Trial) -> Scores:
+    def ratios(trial: Holdout) -> Scores:
         result = trial.model.classify(trial.held.x)
         ratio = radius(result.distance) / typical_radii(trial.model, trial.seen)[result.prototype]
         if trial.model.features == model.features:  # a relational refit keeps other columns
             raw = trial.model.scaling.restore(trial.held.x)
-            ratio[fences.crossed(model.scaling.apply(raw))] = 0
+            ratio[range_checks.crossed(model.scaling.apply(raw))] = 0
         return trial.held.scored(ratio)
 
-    fenced = np.average(fences.crossed(rows.x), weights=rows.weights)
+    fenced = np.average(range_checks.crossed(rows.x), weights=rows.weights)
     rest = max(AIM * rate - fenced, LEAST_SHARE * rate)
     scores = evidence(list(map(ratios, trials)), rest, doubt=0)
     factor = max(ceiling(scores, rest), 1)
@@ -42,10 +42,10 @@ def outliers_for(trials: Sequence[Trial], rate: float, limit: float = FAR) -> Ou
     limits = np.minimum((factor * typical_radii(model, seen)) ** 2, limit)
     shift = int(limits.max() // BYTE**2).bit_length()
     radii = np.ceil(np.sqrt(limits / (1 << shift))).astype(np.int64)
-    return Outliers(fences, radii, shift)
+    return Outliers(range_checks, radii, shift)
 
 
-def thinned(rows: Sample) -> Sample:
+def thinned(rows: CalibrationSet) -> CalibrationSet:
     """Fewer rows of the common classes, where there are more than a statistic needs."""
     counts, most = np.bincount(rows.labels), SHAPING_CELLS / rows.x.shape[1]
     chances = np.minimum(np.maximum(most / len(rows.labels), 100 / counts[rows.labels]), 1)
@@ -53,7 +53,7 @@ def thinned(rows: Sample) -> Sample:
     return rows._replace(weights=rows.weights / chances).take(kept)
 
 
-def typical_radii(model: FixedModel, seen: Sample) -> np.ndarray:
+def typical_radii(model: FixedModel, seen: CalibrationSet) -> np.ndarray:
     """How far out each prototype's rows lie; for one with few rows, how far out its class's do."""
     result = model.classify(thinned(seen).x)
     logs = np.log(radius(result.distance))
@@ -80,7 +80,7 @@ OWN_TAIL_SHARE = 0.25  # of the rate of `widened`, for new rows past what a colu
 LEAST_TAIL_LENGTHS = 2
 
 
-def fences_for(rows: Sample, zero: np.ndarray, rate: float) -> RangeChecks:
+def fences_for(rows: CalibrationSet, zero: np.ndarray, rate: float) -> RangeChecks:
     """`zero` is the x of a sensor that reads 0."""
     x = rows.x.astype(np.float32)
     low, high = widened(x, rows, INPUTS_SHARE * rate)
@@ -108,7 +108,7 @@ def moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nda
     return mean, np.maximum(np.sqrt(variance), LEAST_DEVIATION)
 
 
-def widened(values: np.ndarray, rows: Sample, rate: float) -> tuple[np.ndarray, np.ndarray]:
+def widened(values: np.ndarray, rows: CalibrationSet, rate: float) -> tuple[np.ndarray, np.ndarray]:
     """Ranges that all but `rate` of new rows keep to, judging each part of `rows` by the others.
 
     All columns are widened by one number of deviations, so the rate holds for them together. A
@@ -131,7 +131,7 @@ def widened(values: np.ndarray, rows: Sample, rate: float) -> tuple[np.ndarray, 
     return np.maximum(low - slack, floor - room), np.minimum(high + slack, top + room)
 
 
-def tail_end(values: np.ndarray, rows: Sample, rate: float) -> np.ndarray:
+def tail_end(values: np.ndarray, rows: CalibrationSet, rate: float) -> np.ndarray:
     """For each column, a value that only `rate` of new rows exceed if its tail is exponential.
 
     The tail's length is from the k-th highest of n values to the highest. A new row lies c such

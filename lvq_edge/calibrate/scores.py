@@ -12,7 +12,7 @@ ROUNDING = 1e-9
 DOUBT = 2.0  # standard errors by which other trials must fare worse before they are believed
 
 
-class Sample(NamedTuple):
+class CalibrationSet(NamedTuple):
     x: np.ndarray  # int16
     labels: np.ndarray
     weights: np.ndarray
@@ -26,7 +26,7 @@ class Sample(NamedTuple):
         labels: np.ndarray,
         weights: np.ndarray | None = None,
         independent: np.ndarray | None = None,
-    ) -> "Sample":
+    ) -> "CalibrationSet":
         """Rows in the order of their recording, cut into stretches within each class."""
         order = np.argsort(labels, kind="stable")
         starts, ends = (np.searchsorted(labels[order], labels, side) for side in ("left", "right"))
@@ -35,22 +35,22 @@ class Sample(NamedTuple):
         independent = np.ones(len(x), bool) if independent is None else independent
         return cls(x, labels, weights, parts, independent)
 
-    def take(self, chosen: np.ndarray) -> "Sample":
-        return Sample(*(column[chosen] for column in self))
+    def take(self, chosen: np.ndarray) -> "CalibrationSet":
+        return CalibrationSet(*(column[chosen] for column in self))
 
-    def then(self, others: "Sample") -> "Sample":
-        return Sample(*map(np.concatenate, zip(self, others, strict=True)))
+    def then(self, others: "CalibrationSet") -> "CalibrationSet":
+        return CalibrationSet(*map(np.concatenate, zip(self, others, strict=True)))
 
     def scored(self, values: np.ndarray) -> "Scores":
         return Scores(values, self.weights, self.independent)
 
 
-class Trial(NamedTuple):
+class Holdout(NamedTuple):
     """A model without rules, rows that it was trained on, and rows that it was not."""
 
     model: FixedModel
-    seen: Sample
-    held: Sample
+    seen: CalibrationSet
+    held: CalibrationSet
 
 
 class Scores(NamedTuple):

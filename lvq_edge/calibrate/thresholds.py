@@ -14,7 +14,7 @@ from lvq_edge.calibrate.margins import (
     margins_for_rate,
 )
 from lvq_edge.calibrate.outliers import most_pairs, outliers_for
-from lvq_edge.calibrate.scores import PARTS, Sample, Trial
+from lvq_edge.calibrate.scores import PARTS, CalibrationSet, Holdout
 from lvq_edge.fixed.arithmetic import FAR, MARGIN_ONE, blocks
 from lvq_edge.fixed.decision.rules import BYTE, Border, Margins, Outliers, Pairs, RangeChecks, Rules
 from lvq_edge.fixed.model import FixedModel
@@ -29,33 +29,36 @@ def without_rules(model: FixedModel) -> FixedModel:
 
 
 def calibrated(
-    trained: Trained, wishes: Targets, trials: Sequence[Trial], cost_trials: Sequence[Trial] = ()
+    trained: Trained,
+    targets: Targets,
+    trials: Sequence[Holdout],
+    cost_trials: Sequence[Holdout] = (),
 ) -> FixedModel:
-    """The model of the first trial, with the rules of `wishes`.
+    """The model of the first trial, with the rules of `targets`.
 
     Any other trials are the folds of a cross-validation, as are `cost_trials`.
     """
     model = trials[0].model
     margins = outliers = border = conformal = None
-    if wishes.reject_rate:
+    if targets.reject_rate:
         answers = Answers.of(trials[:1], by_class=False)
-        margins = in_bytes(margins_for_rate(answers, model.labels, wishes.reject_rate))
-    if wishes.reject_cost:
-        margins = cheapest_margins(model, trained, wishes.reject_cost, cost_trials or trials)
-    if wishes.rejects_outliers:
+        margins = in_bytes(margins_for_rate(answers, model.labels, targets.reject_rate))
+    if targets.reject_cost:
+        margins = cheapest_margins(model, trained, targets.reject_cost, cost_trials or trials)
+    if targets.rejects_outliers:
         own = trials[0] if len(trials[0].seen.x) else halved(model, trials[0].held)
-        limit = learned_limit(model, trained, own.seen) if wishes.outlier_cost else FAR
-        outliers = outliers_for([own, *trials[1:]], wishes.outlier_rate or OUTLIER_CAP, limit)
-    if wishes.false_positive_rate:
-        positive = model.classes.index(str(wishes.positive))
-        border = border_for(trials, positive, wishes.false_positive_rate)
-    if wishes.conformal:
-        conformal = conformal_for(trials, wishes.conformal)
+        limit = learned_limit(model, trained, own.seen) if targets.outlier_cost else FAR
+        outliers = outliers_for([own, *trials[1:]], targets.outlier_rate or OUTLIER_CAP, limit)
+    if targets.false_positive_rate:
+        positive = model.classes.index(str(targets.positive))
+        border = border_for(trials, positive, targets.false_positive_rate)
+    if targets.conformal:
+        conformal = conformal_for(trials, targets.conformal)
     return replace(model, rules=rules_of(margins, outliers, border), conformal=conformal)
 
 
 def as_learned(
-    model: FixedModel, trained: Trained, seen: Sample, cost_trials: Sequence[Trial] = ()
+    model: FixedModel, trained: Trained, seen: CalibrationSet, cost_trials: Sequence[Holdout] = ()
 ) -> FixedModel:
     """`model` with the thresholds of its training, where no rows are held out.
 
@@ -73,22 +76,22 @@ def as_learned(
 
 
 def cheapest_margins(
-    model: FixedModel, trained: Trained, cost: float, trials: Sequence[Trial]
+    model: FixedModel, trained: Trained, cost: float, trials: Sequence[Holdout]
 ) -> Margins:
     answers, classes = Answers.of(trials, by_class=True), np.arange(len(model.classes))
     return in_bytes(margins_for_cost(answers, classes, cost, trained.reject_margin)[model.labels])
 
 
-def with_worst_case_rules(model: FixedModel, wishes: Targets) -> FixedModel:
+def with_worst_case_rules(model: FixedModel, targets: Targets) -> FixedModel:
     """A stand-in that costs the most that `model` can once it is calibrated."""
     entries, inputs = np.full(model.form.size, BYTE), model.form.inputs
     count = most_pairs(inputs)
     pairs = Pairs(*(np.zeros(shape, np.int64) for shape in ((count, 2), count, (count, 2))))
-    fences = RangeChecks(np.zeros((inputs, 2), np.int64), pairs if inputs > 1 else None)
+    range_checks = RangeChecks(np.zeros((inputs, 2), np.int64), pairs if inputs > 1 else None)
     rules = rules_of(
-        Margins(entries, 1) if wishes.rejects_ambiguous else None,
-        Outliers(fences, entries, 1) if wishes.rejects_outliers else None,
-        Border(0, MARGIN_ONE) if wishes.false_positive_rate else None,
+        Margins(entries, 1) if targets.rejects_ambiguous else None,
+        Outliers(range_checks, entries, 1) if targets.rejects_outliers else None,
+        Border(0, MARGIN_ONE) if targets.false_positive_rate else None,
     )
     return replace(model, rules=rules)
 
@@ -99,13 +102,13 @@ def rules_of(
     return Rules(margins, outliers, border) if margins or outliers or border else None
 
 
-def halved(model: FixedModel, rows: Sample) -> Trial:
+def halved(model: FixedModel, rows: CalibrationSet) -> Holdout:
     """One half of the rows to shape the radii, and the other to widen them."""
     is_early = rows.parts < PARTS // 2
-    return Trial(model, rows.take(is_early), rows.take(~is_early))
+    return Holdout(model, rows.take(is_early), rows.take(~is_early))
 
 
-def learned_limit(model: FixedModel, trained: Trained, rows: Sample) -> float:
+def learned_limit(model: FixedModel, trained: Trained, rows: CalibrationSet) -> float:
     """The learned outlier threshold as an integer distance: one that as many `rows` exceed."""
     if trained.outlier_distance is None:
         return FAR

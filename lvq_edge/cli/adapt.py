@@ -50,8 +50,8 @@ def adapt(
     from lvq_edge.cli.inputs import batches_for
     from lvq_edge.cli.rules import rule_fields
     from lvq_edge.export.footprint import estimate
+    from lvq_edge.model import load
     from lvq_edge.saved import file as storage
-    from lvq_edge.saved.model import load
 
     model = load(model_file)
     require(

@@ -10,7 +10,7 @@ from lvq_edge.data.output import Names
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
 from lvq_edge.fixed.model import INVALID, VERDICTS, FixedModel
 from lvq_edge.report.explain import explain
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 
 
 def columns_of(model: FixedModel, inputs: Inputs) -> dict[str, Names | np.ndarray]:
@@ -30,8 +30,8 @@ def columns_of(model: FixedModel, inputs: Inputs) -> dict[str, Names | np.ndarra
     return columns
 
 
-def explaining_columns(model: Model, inputs: Inputs) -> dict[str, Names | np.ndarray]:
-    told, numbers = explain(model, inputs.fed), list(map(str, range(model.fixed.form.size)))
+def explaining_columns(model: SavedModel, inputs: Inputs) -> dict[str, Names | np.ndarray]:
+    told, numbers = explain(model, inputs.prepared), list(map(str, range(model.fixed.form.size)))
     columns: dict[str, Names | np.ndarray] = {
         "winner": Names(told.winner, model.classes),
         "prototype": Names(told.prototype, numbers),

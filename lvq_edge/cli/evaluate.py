@@ -33,7 +33,7 @@ def evaluate(
 ) -> None:
     """Score the integer model on labelled DATA."""
     from lvq_edge.cli.tally import tally
-    from lvq_edge.saved.model import load
+    from lvq_edge.model import load
 
     model = load(model_file)
     results = tally(model, sources, reading)

@@ -38,7 +38,7 @@ def export(
     from lvq_edge.export.budget import binding_limits, check_budget
     from lvq_edge.export.header import write_header
     from lvq_edge.export.library import write_library
-    from lvq_edge.saved.model import load
+    from lvq_edge.model import load
 
     if library and output:
         raise click.UsageError("--library and --output exclude each other")

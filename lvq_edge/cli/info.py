@@ -19,7 +19,7 @@ def info(model_file: Path, target: str | None, as_json: bool) -> None:
     """Describe a model and what it costs on the device."""
     from lvq_edge.cli import summary
     from lvq_edge.export.footprint import estimate
-    from lvq_edge.saved.model import load
+    from lvq_edge.model import load
 
     model = load(model_file)
     target = target or model.record.target

@@ -11,8 +11,8 @@ from lvq_edge.data.dataset import Batch
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.stream import MajorityLabels, read_batches
 from lvq_edge.errors import require
-from lvq_edge.fixed.feed import Fed, Feed
-from lvq_edge.saved.model import Model
+from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
+from lvq_edge.saved.model import SavedModel
 from lvq_edge.text import counted
 
 
@@ -25,11 +25,11 @@ class Inputs(NamedTuple):
     classes: list[str]  # the model's, then any others in the data
     file: str
     lines: np.ndarray  # of the row in the file, or of the window's last
-    fed: Fed
+    prepared: Preprocessed
 
 
 def batches_for(
-    model: Model,
+    model: SavedModel,
     sources: Sequence[str],
     reading: ReadOptions,
     need_labels: bool,
@@ -53,17 +53,21 @@ def batches_for(
 
 
 def read_inputs(
-    model: Model, sources: tuple[str, ...], reading: ReadOptions, need_labels: bool
+    model: SavedModel, sources: tuple[str, ...], reading: ReadOptions, need_labels: bool
 ) -> Iterator[Inputs]:
     """Windows are cut as on the device, which knows no labels."""
-    feed, windows, answers = Feed(model.fixed), model.fixed.windows, 0
+    preprocess, windows, answers = Preprocessor(model.fixed), model.fixed.windows, 0
     majority = MajorityLabels(windows.length if windows and not windows.whole_rows else 1)
     for batch in batches_for(model, sources, reading, need_labels):
-        fed = feed(batch.values, batch.segments)
-        answers += len(fed.x)
-        labels, lines = majority(batch.labels, fed.rows), batch.lines[fed.rows]
-        yield Inputs(fed.x, fed.is_whole, labels, batch.classes, batch.file, lines, fed)
+        prepared = preprocess(batch.values, batch.segments)
+        answers += len(prepared.x)
+        labels, lines = majority(batch.labels, prepared.rows), batch.lines[prepared.rows]
+        yield Inputs(
+            prepared.x, prepared.is_whole, labels, batch.classes, batch.file, lines, prepared
+        )
     if windows:
         require(answers, f"the data has no unbroken run of {windows.length} samples, a window")
-    if feed.unused:
-        print_notes([f"Left out {counted(feed.unused, 'sample')} in runs shorter than a window."])
+    if preprocess.unused:
+        print_notes(
+            [f"Left out {counted(preprocess.unused, 'sample')} in runs shorter than a window."]
+        )

@@ -27,7 +27,7 @@ def predict(
     from lvq_edge.cli.answers import columns_of, explaining_columns
     from lvq_edge.cli.inputs import read_inputs
     from lvq_edge.data.output import CsvWriter
-    from lvq_edge.saved.model import load
+    from lvq_edge.model import load
 
     model, writer = load(model_file), None
     for inputs in read_inputs(model, sources, reading, need_labels=False):

@@ -40,23 +40,25 @@ def query(
     from lvq_edge.data.output import CsvWriter
     from lvq_edge.data.sources import rereadable
     from lvq_edge.data.stream import MajorityLabels
-    from lvq_edge.fixed.feed import Feed
-    from lvq_edge.saved.model import load
+    from lvq_edge.fixed.preprocessing import Preprocessor
+    from lvq_edge.model import load
 
     model = load(model_file)
-    pool, feed = Pool(model.fixed, model.record.columns, count), Feed(model.fixed)
+    pool, preprocess = Pool(model.fixed, model.record.columns, count), Preprocessor(model.fixed)
     for batch in batches_for(model, skip, reading, need_labels=False, quiet=True) if skip else ():
-        pool.skip(feed(batch.values, batch.segments))
+        pool.skip(preprocess(batch.values, batch.segments))
     with rereadable(sources) as files:
-        feed, majority = Feed(model.fixed), MajorityLabels(pool.span)
+        preprocess, majority = Preprocessor(model.fixed), MajorityLabels(pool.span)
         for batch in batches_for(model, files, reading, need_labels=False):
             blanks = [name not in model.classes and is_missing(name) for name in batch.classes]
-            fed, is_unlabelled = (
-                feed(batch.values, batch.segments),
+            prepared, is_unlabelled = (
+                preprocess(batch.values, batch.segments),
                 np.zeros(len(batch.lines), bool),
             )
-            is_unlabelled[fed.rows] = np.array([*blanks, True])[majority(batch.labels, fed.rows)]
-            pool.add(fed, is_unlabelled)
+            is_unlabelled[prepared.rows] = np.array([*blanks, True])[
+                majority(batch.labels, prepared.rows)
+            ]
+            pool.add(prepared, is_unlabelled)
         picks, unit = pool.picks(), "row" if pool.span == 1 else "window"
         require(
             len(picks),

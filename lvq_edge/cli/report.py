@@ -24,9 +24,9 @@ from lvq_edge.errors import require
 )
 def report(sources: tuple[str, ...], reading: ReadOptions, model_file: Path, output: Path) -> None:
     """Write one offline page that shows the model, and how it does on DATA."""
+    from lvq_edge.model import load
     from lvq_edge.report.evidence import Evidence
     from lvq_edge.report.page import check_destination, write_report
-    from lvq_edge.saved.model import load
 
     model, evidence = load(model_file), None
     check_destination(output)
@@ -35,7 +35,7 @@ def report(sources: tuple[str, ...], reading: ReadOptions, model_file: Path, out
 
         evidence, need_labels = Evidence(model), bool(reading.label or reading.label_from)
         for inputs in read_inputs(model, sources, reading, need_labels):
-            evidence.add(inputs.fed, inputs.labels, inputs.classes)
+            evidence.add(inputs.prepared, inputs.labels, inputs.classes)
         require(evidence.rows, "no row has all of its features")
     # Names without their folders, since the page is made to be passed on.
     names = [Path(source).absolute().name for source in sources]

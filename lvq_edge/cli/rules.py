@@ -9,7 +9,7 @@ import click
 from lvq_edge.cli.text import field, listing
 
 if TYPE_CHECKING:
-    from lvq_edge.saved.model import Model
+    from lvq_edge.saved.model import SavedModel
 
 Command = Callable[..., Any]
 
@@ -36,7 +36,7 @@ def rule_options(command: Command) -> Command:
     return decorated
 
 
-def rule_fields(model: "Model") -> Iterator[str]:
+def rule_fields(model: "SavedModel") -> Iterator[str]:
     from lvq_edge.fixed.arithmetic import MARGIN_ONE
 
     calibration, rules = model.record.calibration, model.fixed.rules
@@ -44,7 +44,7 @@ def rule_fields(model: "Model") -> Iterator[str]:
         return
     unit = "windows" if model.fixed.windows else "rows"
     source = f"{calibration.rows:,} {unit}, {calibration.method}"
-    yield field("Rules", f"{calibration.wishes.flags()}; set on {source}")
+    yield field("Rules", f"{calibration.targets.flags()}; set on {source}")
     if rules and rules.margins:
         ends = (f"{pick(rules.margins.least) / MARGIN_ONE:.3f}" for pick in (min, max))
         yield field("Ambiguous", f"under a margin of {' to '.join(dict.fromkeys(ends))}")
@@ -52,8 +52,8 @@ def rule_fields(model: "Model") -> Iterator[str]:
         name, gamma = model.classes[rules.border.positive], rules.border.gamma / MARGIN_ONE
         yield field("Gamma", f"{name} needs a lead of {gamma:.3f}")
     if rules and rules.outliers:
-        fences = rules.outliers.fences
-        pairs = f" or of one of {len(fences.pairs.gains)} pairs" if fences.pairs else ""
+        range_checks = rules.outliers.range_checks
+        pairs = f" or of one of {len(range_checks.pairs.gains)} pairs" if range_checks.pairs else ""
         yield field("Outlier", f"past the range of a feature{pairs}, or far from its prototype")
     if conformal := model.fixed.conformal:
         limits = conformal.class_limits(len(model.classes)) / MARGIN_ONE
@@ -64,11 +64,11 @@ def rule_fields(model: "Model") -> Iterator[str]:
             yield field("", f"too few {unit} to promise the coverage of {listing(scarce)}")
 
 
-def rule_facts(model: "Model") -> dict[str, object]:
+def rule_facts(model: "SavedModel") -> dict[str, object]:
     """The further key of `info --json`."""
     from msgspec import to_builtins
 
     calibration = model.record.calibration
     if not calibration:
         return {}
-    return {"rules": to_builtins(calibration.wishes) | {"rows": calibration.rows}}
+    return {"rules": to_builtins(calibration.targets) | {"rows": calibration.rows}}

@@ -9,20 +9,20 @@ from lvq_edge.cli.windows import window_fields
 from lvq_edge.export.budget import Limits
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.targets import bounded_figures, members
-from lvq_edge.saved.model import Model, Tried
+from lvq_edge.saved.model import SavedModel, Tried
 from lvq_edge.search.description import description, shortlist_and_bits
-from lvq_edge.training import objectives as measures
+from lvq_edge.training import objectives
 
 TRADE_OFFS_SHOWN = 7
 
 
-def columns(model: Model) -> Iterator[str]:
+def columns(model: SavedModel) -> Iterator[str]:
     yield field("Label", model.record.label_column or "none: classes are not from a column")
     yield from window_fields(model.fixed.windows)
     yield field("Features", f"{len(model.fixed.features)}: {listing(model.fixed.features)}")
 
 
-def design(model: Model) -> str:
+def design(model: SavedModel) -> str:
     recipe, form = model.trained.recipe, model.fixed.form
     shape = description(recipe, form.size, *shortlist_and_bits(form))
     return field(
@@ -30,7 +30,7 @@ def design(model: Model) -> str:
     )
 
 
-def footprint(model: Model, target: str, name: str = "Footprint") -> str:
+def footprint(model: SavedModel, target: str, name: str = "Footprint") -> str:
     cost, bounded = estimate(model.fixed, target), bounded_figures(target)
     figures = {
         "flash": f"{cost.flash} B flash",
@@ -44,7 +44,7 @@ def footprint(model: Model, target: str, name: str = "Footprint") -> str:
     return field(name, f"{'; '.join(claims)} on {target}{scope}")
 
 
-def exported_footprints(model: Model, target: str, limits: Limits) -> Iterator[str]:
+def exported_footprints(model: SavedModel, target: str, limits: Limits) -> Iterator[str]:
     """On the core where the budget binds, and then on the target's other cores."""
     record = model.record
     first = limits.target if limits.target.startswith(target) else target
@@ -59,20 +59,20 @@ def exported_footprints(model: Model, target: str, limits: Limits) -> Iterator[s
             yield field("Note", f"On {core} that is over {budget}, the budget for {given.target}.")
 
 
-def held_out(model: Model) -> Iterator[str]:
+def held_out(model: SavedModel) -> Iterator[str]:
     results = model.record.held_out
     if results is None:
         yield field("Held out", "not measured")
         return
-    integer, floating = (measures.accuracy(c) for c in (results.integer, results.floating))
+    integer, floating = (objectives.accuracy(c) for c in (results.integer, results.floating))
     before = ", before the rules" if model.fixed.rules else ""
-    balanced = measures.balanced_accuracy(results.integer)
+    balanced = objectives.balanced_accuracy(results.integer)
     yield field(
         "Held out",
         f"accuracy {percent(integer)} integer, {percent(floating)} float;"
         f" balanced {percent(balanced)} ({results.method}){before}",
     )
-    recalls = measures.recalls(results.integer)
+    recalls = objectives.recalls(results.integer)
     counts = np.bincount(model.fixed.labels, minlength=len(model.classes))
     rows = zip(model.classes, results.integer.sum(axis=1), counts, recalls, strict=True)
     yield table(
@@ -89,7 +89,7 @@ def held_out(model: Model) -> Iterator[str]:
         yield field("Warning", f"too few rows to test: {listing(untested)}")
 
 
-def trade_off(model: Model) -> Iterator[str]:
+def trade_off(model: SavedModel) -> Iterator[str]:
     """The candidates that no smaller one beat, and the one chosen."""
     tried = model.record.tried
     if len(tried) < 2:
@@ -106,7 +106,7 @@ def trade_off(model: Model) -> Iterator[str]:
         "Search", f"{len(tried)} candidates. These scores made the choice, so they flatter:"
     )
     yield table(
-        [("  model", measures.score_name(model.trained.recipe), "flash", "est. cycles")]
+        [("  model", objectives.score_name(model.trained.recipe), "flash", "est. cycles")]
         + [
             (
                 f"{'*' if t.chosen else ' '} {t.description}",

@@ -9,10 +9,10 @@ from lvq_edge.cli.text import listing, print_notes
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
 from lvq_edge.report.tally import Tally
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 
 
-def tally(model: Model, sources: tuple[str, ...], reading: ReadOptions) -> dict[str, Any]:
+def tally(model: SavedModel, sources: tuple[str, ...], reading: ReadOptions) -> dict[str, Any]:
     """The results of `evaluate --json`."""
     counted, skipped = Tally(model), 0
     for inputs in read_inputs(model, sources, reading, need_labels=True):

@@ -54,7 +54,7 @@ def train(
 
     costs = {name: settled.get(name) for name in ("reject_cost", "outlier_cost")}
     positive = settled.get("positive") if rates["false_positive_rate"] else None
-    wishes = Targets(**rates, **costs, positive=positive)
+    targets = Targets(**rates, **costs, positive=positive)
     storage.check_replaceable(output)
     source = read_source(sources, reading, windows)
     dataset = source.dataset
@@ -69,7 +69,7 @@ def train(
     progress = ProgressLine()
     size = f"{len(dataset.labels):,} {'windows' if windows else 'rows'}"
     progress(0, size)
-    request = Request(settled, Budget(target, flash, cycles), may_imitate=not wishes)
+    request = Request(settled, Budget(target, flash, cycles), may_imitate=not targets)
     try:
         with when_compiling(
             lambda: progress.say("Compiling the training loop; this happens once.")
@@ -78,9 +78,9 @@ def train(
                 dataset,
                 source.overlap,
                 request,
-                wishes,
+                targets,
                 lambda rows, asked: find_model_of(
-                    source._replace(dataset=rows), asked, progress, wishes.rejects_outliers
+                    source._replace(dataset=rows), asked, progress, targets.rejects_outliers
                 ),
             )
     finally:

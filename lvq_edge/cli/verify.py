@@ -72,7 +72,7 @@ def verify(
     )
     from lvq_edge.cli.inputs import read_inputs
     from lvq_edge.export.budget import binding_limits, overrides_in
-    from lvq_edge.saved.model import load
+    from lvq_edge.model import load
     from lvq_edge.verify import check, compilers, cores
     from lvq_edge.verify.firmware import write_harness
     from lvq_edge.verify.header import read_header
@@ -93,7 +93,7 @@ def verify(
     machines = [*check.machines_for(target, qemu), *own_cores]
 
     batches = read_inputs(model, sources, reading, need_labels=False) if sources else ()
-    on_host, rows = check.check_on_host(model.fixed, probe, (one.fed for one in batches), host)
+    on_host, rows = check.check_on_host(model.fixed, probe, (one.prepared for one in batches), host)
     unit = "window" if model.fixed.windows else "row"
     click.echo(_agreement_line(on_host, on_host.data_rows, unit))
     for agreement in check.check_on_all(machines, probe, rows):

@@ -7,7 +7,7 @@ from lvq_edge.errors import LvqError
 from lvq_edge.export.footprint import estimate
 
 if TYPE_CHECKING:
-    from lvq_edge.saved.model import Model, Record
+    from lvq_edge.saved.model import Record, SavedModel
 
 
 class Limits(NamedTuple):
@@ -50,7 +50,7 @@ def binding_limits(
 
 
 def check_budget(
-    model: "Model", target: str, flash: int | None = None, cycles: int | None = None
+    model: "SavedModel", target: str, flash: int | None = None, cycles: int | None = None
 ) -> None:
     """Refuse to export a model whose estimated footprint breaks the limits that bind."""
     limits = binding_limits(model.record, target, flash, cycles)

@@ -1,6 +1,6 @@
 """The tables of the correction of a recording's samples in C."""
 
-from lvq_edge.export.tables import Block, Table
+from lvq_edge.export.tables import Block, CArray
 from lvq_edge.fixed.frontend.windows import Windows
 
 
@@ -9,8 +9,8 @@ def correction_blocks(windows: Windows | None) -> list[Block]:
         return []
     names = windows.channels
     tables = [
-        Table("biases", "int32", correction.biases, "With the rounding.", names),
-        Table("weights", "int16", correction.weights.ravel(), "The taps of each channel."),
-        Table("sources", "uint8", correction.sources.ravel(), "The channel that each tap reads."),
+        CArray("biases", "int32", correction.biases, "With the rounding.", names),
+        CArray("weights", "int16", correction.weights.ravel(), "The taps of each channel."),
+        CArray("sources", "uint8", correction.sources.ravel(), "The channel that each tap reads."),
     ]
     return [Block("correction", tables)]

@@ -16,7 +16,7 @@ from lvq_edge.export.correction import correction_blocks
 from lvq_edge.export.forms import module_of
 from lvq_edge.export.rules import rule_blocks
 from lvq_edge.export.self_test import checked, vector_block
-from lvq_edge.export.tables import Block, Table, text_table
+from lvq_edge.export.tables import Block, CArray, text_table
 from lvq_edge.export.targets import KERNELS, check_target
 from lvq_edge.files import write_atomically
 from lvq_edge.fixed import arithmetic
@@ -124,11 +124,11 @@ def _context(
 def _scaling_block(model: FixedModel) -> Block:
     scaling, notes = model.channel_scaling, model.channels
     tables = [
-        Table("offsets", "int32", scaling.offsets, "x = round(raw * 2^exponent) - offset", notes),
-        Table("exponents", "int8", scaling.exponents, "In the same order."),
+        CArray("offsets", "int32", scaling.offsets, "x = round(raw * 2^exponent) - offset", notes),
+        CArray("exponents", "int8", scaling.exponents, "In the same order."),
     ]
     if scaling.origins is not None:
-        tables.append(Table("origins", "int32", scaling.origins, "Subtracted from raw first."))
+        tables.append(CArray("origins", "int32", scaling.origins, "Subtracted from raw first."))
     return Block("scaling", tables)
 
 

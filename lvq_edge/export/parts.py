@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from lvq_edge.export.tables import Block, Table, index_kind
+from lvq_edge.export.tables import Block, CArray, index_kind
 from lvq_edge.fixed.model import FixedModel
 
 
@@ -28,6 +28,6 @@ class FormCode:
     kernels: Mapping[str, Any] = field(default_factory=dict)
 
 
-def label_table(model: FixedModel) -> Table:
+def label_table(model: FixedModel) -> CArray:
     kind = index_kind(len(model.classes) - 1)
-    return Table("labels", kind, model.labels, "The class of each prototype.")
+    return CArray("labels", kind, model.labels, "The class of each prototype.")

@@ -67,7 +67,7 @@ def judging_pieces(model: FixedModel, rules: Rules) -> dict[str, int]:
         pieces["gamma"] = 0
     if rules.outliers:
         pieces["ranges"] = model.form.inputs
-        if pairs := rules.outliers.fences.pairs:
+        if pairs := rules.outliers.range_checks.pairs:
             pieces["pairs"] = len(pairs.gains)
             if len(pairs.gains) > 1:
                 pieces["loop of pairs"] = 0

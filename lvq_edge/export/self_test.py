@@ -5,7 +5,7 @@ import numpy as np
 from lvq_edge.errors import require
 from lvq_edge.export.forms import module_of
 from lvq_edge.export.rules import ordinary_inputs
-from lvq_edge.export.tables import Block, Table
+from lvq_edge.export.tables import Block, CArray
 from lvq_edge.fixed.arithmetic import saturate
 from lvq_edge.fixed.model import FixedModel
 
@@ -29,8 +29,8 @@ def vector_block(model: FixedModel, examples: np.ndarray | None) -> Block:
     notes = [model.classes[answer] if answer >= 0 else "rejected" for answer in answers[:, 0]]
     fields = ", ".join(name.removeprefix("result.") for name in results)
     tables = [
-        Table("answers", "int32", answers, f"The prediction, then {fields}.", notes),
-        Table("inputs", "int16", rows, "The inputs that give these answers.", notes),
+        CArray("answers", "int32", answers, f"The prediction, then {fields}.", notes),
+        CArray("inputs", "int16", rows, "The inputs that give these answers.", notes),
     ]
     return Block("vectors", tables)
 

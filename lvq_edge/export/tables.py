@@ -10,7 +10,7 @@ from lvq_edge.export import text
 
 
 @dataclass(frozen=True)
-class Table:
+class CArray:
     """A C array of one or two dimensions."""
 
     name: str
@@ -52,7 +52,7 @@ class Block:
     keeps or drops them together."""
 
     name: str
-    tables: Sequence[Table]
+    tables: Sequence[CArray]
     in_program_memory: bool = True  # matters on AVR only
 
     @property
@@ -77,6 +77,6 @@ def index_kind(largest: int) -> str:
     return "uint8" if largest < 256 else "uint16"
 
 
-def text_table(name: str, texts: Sequence[str], purpose: str) -> Table:
+def text_table(name: str, texts: Sequence[str], purpose: str) -> CArray:
     encoded = np.array([line.encode() + b"\0" for line in texts])
-    return Table(name, "char", encoded.view(np.uint8).reshape(len(texts), -1), purpose, texts)
+    return CArray(name, "char", encoded.view(np.uint8).reshape(len(texts), -1), purpose, texts)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lvq_edge.export.tables import Block, Table
+from lvq_edge.export.tables import Block, CArray
 from lvq_edge.fixed.frontend.features import KINDS, lag_of
 from lvq_edge.fixed.frontend.windows import MISSING, Windows
 from lvq_edge.fixed.model import FixedModel
@@ -76,11 +76,11 @@ def window_block(model: FixedModel, windows: Windows) -> Block:
     kept = [windows.channels[channel] for channel in channels]
     offsets, exponents = model.scaling.offsets, model.scaling.exponents
     tables = [
-        Table("offsets", "int32", offsets, "x = round(measure * 2^exponent) - offset", names),
-        Table("exponents", "int8", exponents, "In the same order."),
-        Table("slots", "uint8", slots, "The row of the state that each feature measures."),
-        Table("arguments", "uint8", arguments, "Its second row, or its octave."),
-        Table("channels", "uint8", np.array(channels), "The channel of each row.", kept),
+        CArray("offsets", "int32", offsets, "x = round(measure * 2^exponent) - offset", names),
+        CArray("exponents", "int8", exponents, "In the same order."),
+        CArray("slots", "uint8", slots, "The row of the state that each feature measures."),
+        CArray("arguments", "uint8", arguments, "Its second row, or its octave."),
+        CArray("channels", "uint8", np.array(channels), "The channel of each row.", kept),
     ]
     return Block("window", tables)
 

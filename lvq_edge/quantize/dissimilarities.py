@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lvq_edge.fixed.arithmetic import SUM_LIMIT, saturate
-from lvq_edge.fixed.forms import dissimilarities as measures
+from lvq_edge.fixed.forms import dissimilarities
 from lvq_edge.fixed.forms.linear import MAX_BITS, NARROW_BITS, LinearMap
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.quantize.euclidean import BULK, RARE, spans
@@ -30,7 +30,7 @@ class Setting(NamedTuple):
 
 
 class Placed(NamedTuple):
-    measure: measures.AnyDissimilarity
+    dissimilarity: dissimilarities.AnyDissimilarity
     unit: float  # the integer distance for a float distance of 1
 
 
@@ -59,7 +59,7 @@ def squares(form: Projected, setting: Setting) -> Iterator[Placed]:
     for linear, prototypes, steps in grids(
         form, setting, setting.bits_for_squares(len(form.omega))
     ):
-        yield Placed(measures.Squares(linear, prototypes), steps**2)
+        yield Placed(dissimilarities.Squares(linear, prototypes), steps**2)
 
 
 def under_one_map(form: forms.Local) -> forms.Mapped:
@@ -77,7 +77,9 @@ def weighted(form: forms.Local, setting: Setting) -> Iterator[Placed]:
     top = min(255, (setting.room / 4**bits - form.inputs / 2) / total)
     rounded = np.rint(relevances * top).astype(np.int64)
     for linear, prototypes, steps in grids(shared, setting, bits):
-        yield Placed(measures.Weighted(linear, prototypes, rounded, form.owners), top * steps**2)
+        yield Placed(
+            dissimilarities.Weighted(linear, prototypes, rounded, form.owners), top * steps**2
+        )
 
 
 def elementwise(form: forms.Elementwise, setting: Setting) -> Iterator[Placed]:
@@ -85,7 +87,7 @@ def elementwise(form: forms.Elementwise, setting: Setting) -> Iterator[Placed]:
         yield from squares(form, setting)
     elif form.power == 1:
         for linear, prototypes, steps in grids(form, setting, setting.bits):
-            yield Placed(measures.Absolute(linear, prototypes), steps)
+            yield Placed(dissimilarities.Absolute(linear, prototypes), steps)
     else:
         yield from powers(form, setting)
 
@@ -101,7 +103,7 @@ def powers(form: forms.Elementwise, setting: Setting) -> Iterator[Placed]:
         exact = (np.arange(1 << bits) / steps) ** form.power
         for top in np.unique(np.clip(lost, exact[8], exact[-1]))[::-1]:
             table = np.rint(np.minimum(exact / top, 1) * ceiling).astype(np.int64)
-            yield Placed(measures.Powers(linear, prototypes, table), ceiling / top)
+            yield Placed(dissimilarities.Powers(linear, prototypes, table), ceiling / top)
 
 
 def tangents(form: forms.Tangent, setting: Setting) -> Iterator[Placed]:
@@ -114,8 +116,10 @@ def tangents(form: forms.Tangent, setting: Setting) -> Iterator[Placed]:
     length_bits = int(np.log2(min(by_entry, by_sum)))
     bases = np.rint(form.bases * 2**length_bits).astype(np.int64)
     for linear, prototypes, steps in grids(form, setting, bits):
-        measure = measures.Tangents(linear, prototypes, bases, length_bits - fraction, fraction)
-        yield Placed(measure, 4**fraction * steps**2)
+        dissimilarity = dissimilarities.Tangents(
+            linear, prototypes, bases, length_bits - fraction, fraction
+        )
+        yield Placed(dissimilarity, 4**fraction * steps**2)
 
 
 def divergence(form: forms.Divergence, setting: Setting) -> Iterator[Placed]:
@@ -134,7 +138,7 @@ def divergence(form: forms.Divergence, setting: Setting) -> Iterator[Placed]:
         masses = np.exp2(logs / 2**fraction + fraction).sum(axis=1) / np.e / np.log(2)
         tables = logs.astype(np.int64), np.ceil(masses).astype(np.int64)
         yield Placed(
-            measures.Divergence(linear, *tables, fraction), steps * 2**fraction / np.log(2)
+            dissimilarities.Divergence(linear, *tables, fraction), steps * 2**fraction / np.log(2)
         )
 
 

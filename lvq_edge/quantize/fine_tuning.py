@@ -68,22 +68,22 @@ def choose_shortlist(
 ) -> tuple[np.ndarray, Shortlist]:
     """Order the prototypes by where along z[0] they win; give each slab its best stretch."""
     z0, distances = form.map.apply(rows.x)[:, 0], form.distances(rows.x)
-    winners, slabs = distances.argmin(axis=1), form.slabs(z0)
+    winners, buckets = distances.argmin(axis=1), form.buckets(z0)
     own = form.prototypes[:, 0]  # counts as one more row, for a prototype that wins none
     wins = np.bincount(winners, minlength=form.size)
     positions = (np.bincount(winners, z0, form.size) + own) / (wins + 1)
     order = np.argsort(positions, kind="stable")
 
     need = np.zeros((BUCKETS, form.size))
-    np.add.at(need, (slabs, winners), 1)
+    np.add.at(need, (buckets, winners), 1)
     # Among stretches that hold every winner, prefer the one around the slab.
-    centres = (np.arange(BUCKETS) - BUCKETS / 2 + 0.5) * (1 << form.slab_shift)
+    centres = (np.arange(BUCKETS) - BUCKETS / 2 + 0.5) * (1 << form.bucket_shift)
     need -= 1e-3 * np.abs(positions - centres[:, None]) / (1 << form.map.bits)
     running = np.pad(need[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
     worth = running[:, length:] - running[:, :-length]
     # The most winners could all be of one class, and no polish would bring another class back.
     hits = stretch_hits(distances[:, order], labels[order] == rows.y[:, None], length)
-    members = np.equal.outer(np.arange(BUCKETS), slabs) * rows.weights.astype(np.float32)
+    members = np.equal.outer(np.arange(BUCKETS), buckets) * rows.weights.astype(np.float32)
     worth += HIT_WORTH * (members @ hits)
     return order, Shortlist(worth.argmax(axis=1).astype(np.int64), length)
 

@@ -103,11 +103,11 @@ def terms_for(
     plain, setting, shares = unmixed(plain, setting) or (plain, setting, None)
     for placed in PLACERS[type(plain)](plain, setting):
         link, unit = (None, placed.unit) if form.link == "none" else link_for(form, placed)
-        yield Term(placed.measure, seen, align, form.normalise, zooms, shares, link), unit
+        yield Term(placed.dissimilarity, seen, align, form.normalise, zooms, shares, link), unit
 
 
 def link_for(form: forms.Shaped, placed: Placed) -> tuple[Link, float]:
-    end = min(form.link_end * placed.unit, placed.measure.largest_distance)
+    end = min(form.link_end * placed.unit, placed.dissimilarity.largest_distance)
     shift = int(np.ceil(np.log2(max(end / SEGMENTS, 2))))
     s = np.arange(SEGMENTS + 1) << shift
     wanted = form.linked(np.minimum(s / placed.unit, form.link_end))

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import NEVER, Split
-from lvq_edge.saved.model import Model, recorded
+from lvq_edge.quantize.record import recorded
+from lvq_edge.saved.model import SavedModel
 from lvq_edge.search.holdout import subset
 from lvq_edge.search.trials import material_of
 
@@ -27,10 +28,10 @@ def with_variants(dataset: Dataset, folds: Split) -> tuple[Dataset, Split]:
     return dataclasses.replace(rows, values=values), folds._replace(folds=longer, blocks=blocks)
 
 
-def described_by(dataset: Dataset, model: Model) -> Model:
+def described_by(dataset: Dataset, model: SavedModel) -> SavedModel:
     """With the statistics of real windows alone."""
     material = material_of(dataset)
     real = recorded(model.fixed, model.trained, material.rows, material.columns).record
-    names = "columns", "places", "readings", "examples", "cloud"
+    names = "columns", "places", "readings", "examples", "mixture"
     facts = {name: getattr(real, name) for name in names}
     return replace(model, record=replace(model.record, **facts))

@@ -7,9 +7,9 @@ import numpy as np
 from lvq_edge.data.stream import MajorityLabels
 from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import MARGIN_ONE, blocks
-from lvq_edge.fixed.feed import Fed, Feed
+from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
 from lvq_edge.report.tally import Tally
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 
 SAMPLE_ROWS = 100_000
 SAMPLE_CELLS = 4_000_000  # rows times features, or times classes
@@ -39,7 +39,7 @@ class Sample(NamedTuple):
 class Evidence:
     """Takes data in pieces, in bounded memory. Rows with a missing value are only counted."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: SavedModel) -> None:
         self.model, self.tally = model, Tally(model)
         self.rows = self.incomplete = self.agreed = 0
         self.integer_right = self.float_right = 0  # before the rules
@@ -54,10 +54,12 @@ class Evidence:
     def labelled(self) -> int:
         return int(self.by_margin.sum())
 
-    def add(self, fed: Fed, labels: np.ndarray, classes: list[str]) -> None:
+    def add(self, prepared: Preprocessed, labels: np.ndarray, classes: list[str]) -> None:
         """`labels` index `classes`, which begin with the model's; NO_LABEL where there is none."""
-        self.incomplete += int(np.sum(~fed.is_whole))
-        values, x, labels = (column[fed.is_whole] for column in (fed.values, fed.x, labels))
+        self.incomplete += int(np.sum(~prepared.is_whole))
+        values, x, labels = (
+            column[prepared.is_whole] for column in (prepared.values, prepared.x, labels)
+        )
         fixed, known = self.model.fixed, labels != NO_LABEL
         self.tally.add(x[known], labels[known], classes)
 
@@ -97,7 +99,7 @@ class Evidence:
             self._cutoffs[is_cut] = highest[is_cut]
 
 
-def gather(model: Model, X: Any, y: Any = None) -> Evidence:
+def gather(model: SavedModel, X: Any, y: Any = None) -> Evidence:
     """The evidence of rows in memory. For recordings, `y` has the class of each sample."""
     raw, classes = model.as_rows(X), model.classes
     labels = np.full(len(raw), NO_LABEL)
@@ -109,10 +111,10 @@ def gather(model: Model, X: Any, y: Any = None) -> Evidence:
         require(codes.shape == (len(raw),), "y needs one class for each row of X")
         places = {name: at for at, name in enumerate(dict.fromkeys([*classes, *names]))}
         classes, labels = list(places), np.array([places[name] for name in names], int)[codes]
-    fed, windows = Feed(model.fixed)(raw), model.fixed.windows
+    prepared, windows = Preprocessor(model.fixed)(raw), model.fixed.windows
     majority = MajorityLabels(windows.length if windows and not windows.whole_rows else 1)
     evidence = Evidence(model)
-    evidence.add(fed, majority(labels, fed.rows), classes)
+    evidence.add(prepared, majority(labels, prepared.rows), classes)
     require(evidence.rows, "X has no row or window with all of its values")
     return evidence
 
@@ -147,7 +149,7 @@ def reject_curve(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     return 1 - (wrong + right) / evidence.labelled, right / (wrong + right)
 
 
-def both_margins(model: Model, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def both_margins(model: SavedModel, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """The float model's margin for the integer model's class, and the integer model's own.
 
     The first is negative where the float model prefers another class.

@@ -7,11 +7,11 @@ import numpy as np
 
 from lvq_edge.fixed.arithmetic import FAR, MARGIN_ONE, blocks
 from lvq_edge.fixed.decision.rules import RangeChecks, residuals
-from lvq_edge.fixed.feed import Fed
 from lvq_edge.fixed.model import OUTLIER, FixedModel
+from lvq_edge.fixed.preprocessing import Preprocessed
 
 if TYPE_CHECKING:
-    from lvq_edge.saved.model import Model
+    from lvq_edge.saved.model import SavedModel
 
 
 FEATURES_NAMED = 3
@@ -30,25 +30,27 @@ class Explanation(NamedTuple):
     shares: np.ndarray  # rows x 3: of all that spoke for the answer
 
 
-def explain(model: "Model", fed: Fed) -> Explanation:
+def explain(model: "SavedModel", prepared: Preprocessed) -> Explanation:
     """Classes, prototypes and the margin are the integer model's; the float model splits them up.
 
     A feature speaks for the winner by its part of the distance to the runner-up's prototype, less
     its part of that to the winner's. For an outlier, the features are those that make it one.
     """
-    whole, count = np.flatnonzero(fed.is_whole), len(fed.x)
+    whole, count = np.flatnonzero(prepared.is_whole), len(prepared.x)
     named = count, FEATURES_NAMED
     indices = [np.full(count, -1) for _ in range(4)]
     told = Explanation._make(
         [*indices, np.full(count, np.nan), np.full(named, -1), np.full(named, np.nan)]
     )
-    for rows in np.array_split(whole, 1 + fed.x.size // CELLS_AT_ONCE):
-        for column, part in zip(told, _explain(model, fed.values[rows], fed.x[rows]), strict=True):
+    for rows in np.array_split(whole, 1 + prepared.x.size // CELLS_AT_ONCE):
+        for column, part in zip(
+            told, _explain(model, prepared.values[rows], prepared.x[rows]), strict=True
+        ):
             column[rows] = part
     return told
 
 
-def _explain(model: "Model", values: np.ndarray, x: np.ndarray) -> Explanation:
+def _explain(model: "SavedModel", values: np.ndarray, x: np.ndarray) -> Explanation:
     fixed, result = model.fixed, model.fixed.classify(x)
     others = [_nearest_of_another_class(fixed, block) for block in blocks(x, fixed.form.size)]
     other = np.where(result.runner_up < 0, -1, np.concatenate(others))
@@ -60,7 +62,7 @@ def _explain(model: "Model", values: np.ndarray, x: np.ndarray) -> Explanation:
     support[other < 0] = 0  # the shortlist decided
     if fixed.rules and fixed.rules.outliers:
         strays = result.verdict == OUTLIER
-        beyond = _beyond(fixed.rules.outliers.fences, x[strays])
+        beyond = _beyond(fixed.rules.outliers.range_checks, x[strays])
         own[strays] = _parts(model, values[strays], result.prototype[strays])
         support[strays] = np.where(beyond.any(axis=1, keepdims=True), beyond, own[strays])
     runner_up, margin = result.runner_up.clip(-1), result.margin / MARGIN_ONE
@@ -73,7 +75,7 @@ def _nearest_of_another_class(model: FixedModel, x: np.ndarray) -> np.ndarray:
     return distances.argmin(axis=1)
 
 
-def _parts(model: "Model", values: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+def _parts(model: "SavedModel", values: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
     """Rows x features: the parts of each row's distance to its entry of `prototypes`."""
     parts = np.zeros(values.shape)
     for k, rows in _groups(prototypes):
@@ -88,10 +90,10 @@ def _groups(prototypes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
             yield int(prototypes[rows[0]]), rows
 
 
-def _beyond(fences: RangeChecks, x: np.ndarray) -> np.ndarray:
+def _beyond(range_checks: RangeChecks, x: np.ndarray) -> np.ndarray:
     """How far each input lies past its range; where none does, how far its pairs do."""
-    beyond = _excess(x, fences.ranges)
-    if pairs := fences.pairs:
+    beyond = _excess(x, range_checks.ranges)
+    if pairs := range_checks.pairs:
         members = (pairs.inputs[..., None] == np.arange(x.shape[1])).any(axis=1)
         parted = _excess(residuals(x, pairs.inputs, pairs.gains), pairs.ranges) @ members
         return np.where(beyond.any(axis=1, keepdims=True), beyond, parted)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lvq_edge.errors import require
 from lvq_edge.report.evidence import NO_LABEL, Evidence
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 from lvq_edge.training.forms import Local, Shaped
 
 SPANNING_PROTOTYPES = 300
@@ -18,7 +18,7 @@ SPANNING_FEATURES = 20
 FAINT = 1e-3  # in spreads: enough to settle an axis that the prototypes leave open
 
 
-def relevance_matrix(model: Model) -> np.ndarray:
+def relevance_matrix(model: SavedModel) -> np.ndarray:
     return model.trained.form.relevance_matrix(model.record.columns.spread)
 
 
@@ -27,7 +27,7 @@ def most_relevant(matrix: np.ndarray, count: int) -> np.ndarray:
     return np.sort(np.argsort(-np.diag(matrix), kind="stable")[:count])
 
 
-def class_relevances(model: Model) -> np.ndarray | None:
+def class_relevances(model: SavedModel) -> np.ndarray | None:
     """Classes x features, each row adding up to 1, where the maps are local."""
     form = model.trained.form
     if not isinstance(form, Local):
@@ -46,7 +46,7 @@ class Plane(NamedTuple):
     axis. Where Lambda has rank 1, the second axis is the `spare` feature, in spreads.
     """
 
-    model: Model
+    model: SavedModel
     axes: np.ndarray  # features x 2
     shares: np.ndarray  # of the variance
     spare: int | None
@@ -55,7 +55,7 @@ class Plane(NamedTuple):
         return standardised(self.model, values) @ self.axes
 
 
-def plane_of(model: Model) -> Plane:
+def plane_of(model: SavedModel) -> Plane:
     matrix, places = relevance_matrix(model), model.record.places
     points = standardised(model, places[:: -(-len(places) // SPANNING_PROTOTYPES)])
     points -= np.median(points, axis=0)
@@ -79,7 +79,7 @@ def plane_of(model: Model) -> Plane:
     return Plane(model, axes, variances[:2] / variances.sum(), spare)
 
 
-def standardised(model: Model, values: np.ndarray) -> np.ndarray:
+def standardised(model: SavedModel, values: np.ndarray) -> np.ndarray:
     form, columns = model.trained.form, model.record.columns
     if isinstance(form, Shaped):
         return (form.normalised(values) - form.normalised(columns.centre)) / columns.spread
@@ -91,7 +91,7 @@ class Readings(NamedTuple):
     source: Literal["training", "data", "clusters"]
 
 
-def typical_readings(model: Model, evidence: Evidence | None = None) -> Readings:
+def typical_readings(model: SavedModel, evidence: Evidence | None = None) -> Readings:
     """Each is a median or a mean of real rows, so it keeps every order that all rows keep.
 
     A file of version 1 holds none, so they come from the `evidence`, or else from its clusters.
@@ -108,13 +108,13 @@ def typical_readings(model: Model, evidence: Evidence | None = None) -> Readings
     return Readings(np.where(np.isnan(medians), centres, medians), "data")
 
 
-def nearest_cluster_centres(model: Model) -> np.ndarray:
+def nearest_cluster_centres(model: SavedModel) -> np.ndarray:
     """For each prototype, the nearest of the means that sum up the training rows of its class."""
-    cloud, columns, labels = model.record.cloud, model.record.columns, model.trained.labels
+    mixture, columns, labels = model.record.mixture, model.record.columns, model.trained.labels
     nearest = np.empty(model.record.places.shape)
     for label in np.unique(labels):
-        shares = cloud.shares[label]
-        centres = cloud.frame.inverse()(cloud.means[label, shares >= min(shares.max(), 1e-9)])
+        shares = mixture.shares[label]
+        centres = mixture.frame.inverse()(mixture.means[label, shares >= min(shares.max(), 1e-9)])
         distances = model.trained.form.distances(centres)[:, labels == label]
         nearest[labels == label] = centres[distances.argmin(axis=0)]
     return nearest.clip(columns.low, columns.high)  # The file holds the means rounded.

@@ -13,8 +13,8 @@ from lvq_edge.report import metric
 from lvq_edge.report.evidence import Evidence
 from lvq_edge.report.plots.drawing import number
 from lvq_edge.report.tally import rates_of
-from lvq_edge.saved.model import Model
-from lvq_edge.training import objectives as measures
+from lvq_edge.saved.model import SavedModel
+from lvq_edge.training import objectives
 
 MOST_CELLS = 120_000
 FEWEST_FEATURES = 4
@@ -29,7 +29,7 @@ class Table(NamedTuple):
 
 
 def classes(
-    model: Model, evidence: Evidence | None, confusion: np.ndarray, names: list[str]
+    model: SavedModel, evidence: Evidence | None, confusion: np.ndarray, names: list[str]
 ) -> Table:
     """As `evaluate` counts: recall and precision are those of the rows that got an answer."""
     answered = np.pad(confusion[:, :-1], ((0, 0), (0, 1)))
@@ -38,8 +38,8 @@ def classes(
         "class": names,
         "prototypes": list(map(str, np.bincount(model.fixed.labels, minlength=len(names)))),
         unit_of(model): [f"{rows:,.0f}" for rows in confusion.sum(axis=1)],
-        "recall": list(map(percent, measures.recalls(answered))),
-        "precision": list(map(percent, measures.precisions(answered))),
+        "recall": list(map(percent, objectives.recalls(answered))),
+        "precision": list(map(percent, objectives.precisions(answered))),
     }
     if confusion[:, -1].any():
         columns["rejected"] = [percent(rate["rejected"]) for rate in rates]
@@ -51,7 +51,7 @@ def classes(
     return Table(list(columns), list(map(list, zip(*columns.values(), strict=True))))
 
 
-def mistakes(model: Model, confusion: np.ndarray, names: list[str]) -> Table:
+def mistakes(model: SavedModel, confusion: np.ndarray, names: list[str]) -> Table:
     wrong, totals = confusion[:, :-1] * (1 - np.eye(len(names))), confusion.sum(axis=1)
     cells = np.argwhere(wrong)
     worst = cells[np.argsort(-wrong[wrong != 0], kind="stable")[:MISTAKES_SHOWN]]
@@ -62,7 +62,7 @@ def mistakes(model: Model, confusion: np.ndarray, names: list[str]) -> Table:
     return Table(["true class", "taken for", unit_of(model), "of the class"], rows, 2)
 
 
-def prototypes(model: Model, readings: np.ndarray) -> Table:
+def prototypes(model: SavedModel, readings: np.ndarray) -> Table:
     """All prototypes' `readings`, with as many of the most relevant features as a page can bear."""
     fixed = model.fixed
     room = max(MOST_CELLS // fixed.form.size, FEWEST_FEATURES)
@@ -75,7 +75,7 @@ def prototypes(model: Model, readings: np.ndarray) -> Table:
     return Table(["class", "prototype", *(fixed.features[j] for j in shown)], rows)
 
 
-def features(model: Model) -> Table:
+def features(model: SavedModel) -> Table:
     columns, shares = model.record.columns, np.diag(metric.relevance_matrix(model))
     figures = in_sensor_units(model.fixed, np.array([columns.low, columns.centre, columns.high]))
     rows = [
@@ -85,13 +85,13 @@ def features(model: Model) -> Table:
     return Table(["feature", "index", "relevance", "lowest", "centre", "highest"], rows)
 
 
-def agreement(model: Model, evidence: Evidence | None) -> Table:
+def agreement(model: SavedModel, evidence: Evidence | None) -> Table:
     pairs = {}
     if evidence and evidence.labelled:
         right = np.array([evidence.float_right, evidence.integer_right])
         pairs["on the data"] = list(right / evidence.labelled)
     if held_out := model.record.held_out:
-        pairs["held out"] = list(map(measures.accuracy, (held_out.floating, held_out.integer)))
+        pairs["held out"] = list(map(objectives.accuracy, (held_out.floating, held_out.integer)))
     rows = [
         [name, f"{floating:.2%}", f"{integer:.2%}", f"{100 * (integer - floating):+.2f}"]
         for name, (floating, integer) in pairs.items()
@@ -99,22 +99,25 @@ def agreement(model: Model, evidence: Evidence | None) -> Table:
     return Table(["accuracy", "float", "integer", "points"], rows)
 
 
-def candidates(model: Model) -> Table:
+def candidates(model: SavedModel) -> Table:
     tried = sorted(model.record.tried, key=lambda t: (t.flash, -t.score))
     rows = [[t.description, percent(t.score), f"{t.flash:,}", f"{t.cycles:,}"] for t in tried]
     chosen = next((at for at, t in enumerate(tried) if t.chosen), None)
     return Table(
-        ["candidate", measures.score_name(model.trained.recipe), "flash", "cycles"], rows, 1, chosen
+        ["candidate", objectives.score_name(model.trained.recipe), "flash", "cycles"],
+        rows,
+        1,
+        chosen,
     )
 
 
-def footprints(model: Model) -> Table:
+def footprints(model: SavedModel) -> Table:
     rows = [[t, *(f"{size:,}" for size in estimate(model.fixed, t))] for t in TARGETS]
     marked = TARGETS.index(model.record.target)
     return Table(["target", "flash, bytes", "RAM, bytes", "cycles"], rows, 1, marked)
 
 
-def bounds(model: Model) -> Table:
+def bounds(model: SavedModel) -> Table:
     rows = []
     for name, bound in model.fixed.bounds().items():
         bits = 64 if "64 bits" in name else 32
@@ -122,5 +125,5 @@ def bounds(model: Model) -> Table:
     return Table(["sum", "largest magnitude", "held in", "spare bits"], rows)
 
 
-def unit_of(model: Model) -> str:
+def unit_of(model: SavedModel) -> str:
     return "windows" if model.fixed.windows else "rows"

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from lvq_edge.fixed.model import AMBIGUOUS, OUTLIER, FixedModel
-from lvq_edge.saved.model import Model
-from lvq_edge.training import objectives as measures
+from lvq_edge.saved.model import SavedModel
+from lvq_edge.training import objectives
 
 
 class Tally:
     """Takes labelled rows in pieces. `classes` are the model's, then any others in the data."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: SavedModel) -> None:
         self.model, self.classes, self._counts = model, model.classes, Counter[str]()
         self._covered = np.zeros(len(self.classes))  # rows of each class that its set holds
         self.confusion = np.zeros((len(self.classes), len(self.classes) + 1))
@@ -24,7 +24,7 @@ class Tally:
             self.classes, taller = classes, np.pad(self.confusion, ((0, new), (0, 0)))
             self.confusion = np.insert(taller, [-1] * new, 0, axis=1)
         answers = answers_to(self.model.fixed, x, labels, self._counts)
-        self.confusion += measures.confusion_of(labels, answers, len(self.classes))
+        self.confusion += objectives.confusion_of(labels, answers, len(self.classes))
         if self.model.fixed.conformal:
             self._add_sets(self.model.fixed.predict_set(x).members, labels)
 
@@ -73,11 +73,11 @@ def answers_to(
 def rates_of(confusion: np.ndarray, classes: list[str]) -> dict[str, Any]:
     rows, rejected = confusion.sum(axis=1), confusion[:, -1]
     answered = np.pad(confusion[:, :-1], ((0, 0), (0, 1)))
-    rates = [measures.recalls(answered), measures.precisions(answered), rejected / rows.clip(1)]
+    rates = [objectives.recalls(answered), objectives.precisions(answered), rejected / rows.clip(1)]
     return {
         "rows": int(rows.sum()),
-        "accuracy": measures.accuracy(answered) if answered.any() else 0.0,
-        "balanced_accuracy": measures.balanced_accuracy(answered) if answered.any() else 0.0,
+        "accuracy": objectives.accuracy(answered) if answered.any() else 0.0,
+        "balanced_accuracy": objectives.balanced_accuracy(answered) if answered.any() else 0.0,
         "rejected": float(rejected.sum() / rows.sum()),
         "classes": {
             name: {"rows": int(count), "recall": recall, "precision": precision, "rejected": share}
@@ -88,10 +88,12 @@ def rates_of(confusion: np.ndarray, classes: list[str]) -> dict[str, Any]:
     }
 
 
-def rates_of_rules(model: Model, confusion: np.ndarray, counts: Counter[str]) -> dict[str, float]:
+def rates_of_rules(
+    model: SavedModel, confusion: np.ndarray, counts: Counter[str]
+) -> dict[str, float]:
     total, rules, calibration = confusion.sum(), model.fixed.rules, model.record.calibration
     rates = {name: float(count / total) for name, count in counts.items()}
-    if calibration and (cost := calibration.wishes.reject_cost):
+    if calibration and (cost := calibration.targets.reject_cost):
         rejected = confusion[:, -1].sum()
         errors = total - rejected - np.trace(confusion)
         rates["cost"] = float((errors + cost * rejected) / total)

@@ -128,10 +128,10 @@ class Targets(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         return reasons and f"{reasons}; give more data, or ask for less"
 
 
-class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
+class Calibration(Struct, frozen=True, rename={"targets": "wishes"}, forbid_unknown_fields=True):
     """What a model's rules were asked to do, and the rows that they were set on."""
 
-    wishes: Targets
+    targets: Targets
     rows: int
     method: str
 

@@ -24,7 +24,7 @@ CHUNK = 1 << 20
 LARGEST_FLOAT = 1e100  # so that products of two still are numbers
 
 Content = TypeVar("Content")
-Table = list[int | float | list[int | float | list[int | float]]]
+NestedNumbers = list[int | float | list[int | float | list[int | float]]]
 
 
 class Envelope(msgspec.Struct):
@@ -113,7 +113,9 @@ def _table(_kind: type, content: Any) -> np.ndarray:
     if isinstance(content, dict):
         table = packing.unpacked(content)
     else:
-        table = np.array(msgspec.convert(content, Table))  # one long string would widen every cell
+        table = np.array(
+            msgspec.convert(content, NestedNumbers)
+        )  # one long string would widen every cell
     require(table.dtype.kind in "if", "expected a table of numbers")
     ends = float(table.min(initial=0)), float(table.max(initial=0))
     require(all(abs(end) < LARGEST_FLOAT for end in ends), "a number is out of range")

@@ -145,12 +145,12 @@ def fit_class_mixture(rows: Rows, kept: np.ndarray, frame: Frame) -> ClassMixtur
     for label in range(rows.classes):
         members = rows.x[np.flatnonzero(rows.y == label)[:ROWS_A_CLASS]][:, kept]
         points = frame.apply(members) if len(members) else np.zeros((1, len(kept)))
-        classes.append(mixture(points.astype(np.float64), *shape))
+        classes.append(fit_clusters(points.astype(np.float64), *shape))
     tables = [np.round(np.stack(table), DECIMALS) + 0.0 for table in zip(*classes, strict=True)]
     return ClassMixture(Affine(1 / frame.spread, -frame.centre / frame.spread), *tables)
 
 
-def mixture(points: np.ndarray, clusters: int, rank: int) -> tuple[np.ndarray, ...]:
+def fit_clusters(points: np.ndarray, clusters: int, rank: int) -> tuple[np.ndarray, ...]:
     """One class's tables, by expectation maximisation. `points` are in random order."""
     count, width = points.shape
     used = int(np.clip(count // ROWS_A_CLUSTER, 1, clusters))

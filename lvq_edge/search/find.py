@@ -9,7 +9,8 @@ from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import Split, split
 from lvq_edge.errors import LvqError, require
 from lvq_edge.fixed.model import MAX_PROTOTYPES
-from lvq_edge.saved.model import HeldOut, Model, Tried, recorded
+from lvq_edge.quantize.record import recorded
+from lvq_edge.saved.model import HeldOut, SavedModel, Tried
 from lvq_edge.search.budget import DEFAULT_FLASH, stand_in
 from lvq_edge.search.candidates import Material, final_build
 from lvq_edge.search.committee import committee_of, imitation
@@ -25,7 +26,7 @@ VOTE_NOTE = "Several candidates did about equally well, so the model learned the
 
 
 class Found(NamedTuple):
-    model: Model  # the classifier alone, without what `Budget.complete` adds
+    model: SavedModel  # the classifier alone, without what `Budget.complete` adds
     notes: list[str]
 
 

@@ -40,20 +40,20 @@ def stretch_folds(dataset: Dataset, overlap: int | None, count: int, each: int) 
             yield Fold(0, np.flatnonzero(train), np.flatnonzero(test))
 
 
-def hold_out(dataset: Dataset, wishes: Targets, overlap: int | None) -> tuple[Fold, str]:
+def hold_out(dataset: Dataset, targets: Targets, overlap: int | None) -> tuple[Fold, str]:
     """The rows to train on and those to calibrate on, and what the latter consist of."""
     labels, classes = dataset.labels, dataset.classes
     independent, most = non_overlapping(dataset.runs, overlap), np.arange(0)
-    for fold, units in candidates(dataset, wishes, overlap):
+    for fold, units in candidates(dataset, targets, overlap):
         if np.bincount(labels[fold.train], minlength=len(classes)).all():
-            if not wishes.shortfalls(labels[fold.test], independent[fold.test], classes):
+            if not targets.shortfalls(labels[fold.test], independent[fold.test], classes):
                 return fold, units
             most = max(most, fold.test, key=lambda held: independent[held].sum())
-    raise LvqError(wishes.complaint(labels[most], independent[most], classes))
+    raise LvqError(targets.complaint(labels[most], independent[most], classes))
 
 
 def candidates(
-    dataset: Dataset, wishes: Targets, overlap: int | None
+    dataset: Dataset, targets: Targets, overlap: int | None
 ) -> Iterator[tuple[Fold, str]]:
     """The ways to hold rows out that leave enough to train on, the best first."""
     rows, counts = len(dataset.labels), (FEWEST_PARTS + 1, FEWEST_PARTS)
@@ -69,7 +69,7 @@ def candidates(
 
     reach = overlap or 0
     usual = np.clip(USUAL_SHARE * rows, FEWEST_WANTED, MOST_WANTED)
-    wanted = max(usual, COMFORT * max(wishes.rows_needed().values()) * (reach + 1))
+    wanted = max(usual, COMFORT * max(targets.rows_needed().values()) * (reach + 1))
     in_gaps = 2 * reach * STRETCHES * len(dataset.classes)
     each = STRETCHES if in_gaps <= MOST_IN_GAPS * rows else 1
     units = f"{each} {'stretches' if each > 1 else 'stretch'} of each class"

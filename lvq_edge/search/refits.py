@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lvq_edge.calibrate.scores import Sample, Trial
+from lvq_edge.calibrate.scores import CalibrationSet, Holdout
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import Fold
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 from lvq_edge.search.candidates import Candidate, Material, build
 from lvq_edge.search.description import shortlist_and_bits
 from lvq_edge.search.holdout import single_folds
@@ -16,25 +16,25 @@ COST_FOLDS = 5
 
 
 def cross_validated(
-    model: Model, values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
-) -> list[Trial]:
+    model: SavedModel, values: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
+) -> list[Holdout]:
     """The model's recipe, trained without each block of consecutive rows of every class in turn."""
     weights = np.ones(len(labels)) if weights is None else weights
     values, labels, weights = (column[weights > 0] for column in (values, labels, weights))
     names, zeros = list(map(str, range(values.shape[1]))), np.zeros(len(labels), np.int32)
     dataset = Dataset(names, model.classes, values, labels, zeros, zeros, None, weights, None, [])
 
-    def trial(fold: Fold) -> Trial:
+    def trial(fold: Fold) -> Holdout:
         own = values[fold.train], labels[fold.train], weights[fold.train]
         trained, fixed = build(candidate_of(model), Material.of(*own, names, model.classes))
         x = fixed.scaling.apply(values[:, trained.form.kept])
-        sample = Sample.of(x, labels, weights)
-        return Trial(fixed, sample.take(fold.train), sample.take(fold.test))
+        sample = CalibrationSet.of(x, labels, weights)
+        return Holdout(fixed, sample.take(fold.train), sample.take(fold.test))
 
     with one_blas_thread():
         return side_by_side(trial, zip(single_folds(dataset, None, COST_FOLDS)), here=True)
 
 
-def candidate_of(model: Model) -> Candidate:
+def candidate_of(model: SavedModel) -> Candidate:
     form = model.fixed.form
     return Candidate(model.trained.recipe, form.size, 0, 0, *shortlist_and_bits(form))

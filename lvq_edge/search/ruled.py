@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from lvq_edge.calibrate.model import with_rules
-from lvq_edge.calibrate.scores import Sample, Trial, non_overlapping
+from lvq_edge.calibrate.scores import CalibrationSet, Holdout, non_overlapping
 from lvq_edge.calibrate.thresholds import calibrated, with_worst_case_rules
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import Fold, split
@@ -27,22 +27,22 @@ def find_with_rules(
     dataset: Dataset,
     overlap: int | None,
     request: Request,
-    wishes: Targets,
+    targets: Targets,
     find: Callable[[Dataset, Request], Found],
 ) -> Found:
     """`find` is the search, which may drop features. `overlap` is as in `split`."""
-    if not wishes:
+    if not targets:
         return find(dataset, request)
     everything = np.arange(len(dataset.labels))
     independent = non_overlapping(dataset.runs, overlap)
     own, method, cost_folds = Fold(0, everything, everything[:0]), "", list[Fold]()
-    if wishes.needs_held_rows:
-        own, units = hold_out(dataset, wishes, overlap)
+    if targets.needs_held_rows:
+        own, units = hold_out(dataset, targets, overlap)
         rows, method = len(own.test), f"held out of training, in {units}"
-    if wishes.reject_cost:
+    if targets.reject_cost:
         cost_folds = single_folds(dataset, overlap, COST_FOLDS)
         tested = np.concatenate([own.test[:0], *(fold.test for fold in cost_folds)])
-        complaint = Targets(reject_cost=wishes.reject_cost).complaint(
+        complaint = Targets(reject_cost=targets.reject_cost).complaint(
             dataset.labels[tested], independent[tested], dataset.classes
         )
         require(not complaint, complaint)
@@ -50,7 +50,8 @@ def find_with_rules(
             rows, method = len(tested), f"each left out of one of {len(cost_folds)} fits"
 
     budget = dataclasses.replace(
-        request.budget, complete=lambda m: with_worst_case_rules(request.budget.complete(m), wishes)
+        request.budget,
+        complete=lambda m: with_worst_case_rules(request.budget.complete(m), targets),
     )
     found = find(subset(dataset, own.train), dataclasses.replace(request, budget=budget))
 
@@ -60,22 +61,22 @@ def find_with_rules(
     layout = split(dataset, overlap)
     weights = np.ones(len(everything)) if dataset.weights is None else dataset.weights
 
-    def trial(fixed: FixedModel, fold: Fold) -> Trial:
+    def trial(fixed: FixedModel, fold: Fold) -> Holdout:
         x = fixed.scaling.apply(with_columns(dataset, fixed.features).values)
-        sample = Sample(x, dataset.labels, weights, layout.blocks, independent)
-        return Trial(fixed, sample.take(fold.train), sample.take(fold.test))
+        sample = CalibrationSet(x, dataset.labels, weights, layout.blocks, independent)
+        return Holdout(fixed, sample.take(fold.train), sample.take(fold.test))
 
-    def refit(fold: Fold) -> Trial:
+    def refit(fold: Fold) -> Holdout:
         return trial(build(candidate_of(model), material_of(dataset, fold.train))[1], fold)
 
-    def refits(folds: Sequence[Fold]) -> list[Trial]:
+    def refits(folds: Sequence[Fold]) -> list[Holdout]:
         return side_by_side(refit, zip(folds), here=True)
 
-    checks = [fold for fold in layout.folds if fold.repeat == 0 and wishes.makes_promises]
+    checks = [fold for fold in layout.folds if fold.repeat == 0 and targets.makes_promises]
     with one_blas_thread():
         trials = [trial(model.fixed, own), *refits(checks)]
-        fixed = calibrated(model.trained, wishes, trials, refits(cost_folds))
-    return found._replace(model=with_rules(model, fixed, Calibration(wishes, rows, method)))
+        fixed = calibrated(model.trained, targets, trials, refits(cost_folds))
+    return found._replace(model=with_rules(model, fixed, Calibration(targets, rows, method)))
 
 
 def with_columns(dataset: Dataset, features: list[str]) -> Dataset:

@@ -94,15 +94,15 @@ def cost_for(recipe: Recipe, rows: Rows, prototypes: int, start: float, end: flo
     first = min(safe_slope(rows) if is_bounded else FIRST_SLOPE, recipe.slope)
     low, high = (float(first + (recipe.slope - first) * share) for share in (start, end))
     cost = row_cost_for(recipe, prototypes, low, high)
-    if recipe.measure.name == "auroc":
+    if recipe.objective.name == "auroc":
         return Ranked(cost, int(recipe.positive or 0), low, high)
-    if recipe.measure.name == "fbeta":
+    if recipe.objective.name == "fbeta":
         # `weigh` has left each class the root of its weight, so a row stands for that again.
         worth = np.bincount(rows.y, rows.weights, rows.classes) / rows.weights.sum()
         guess = worth[:, None] ** 2 * (np.eye(rows.classes) + 0.2 * worth) * 100
         counted = counted_classes(recipe, rows.classes)
         return FMeasure(
-            Priced(cost, np.ones_like(guess)), recipe.measure.number, counted, worth, guess
+            Priced(cost, np.ones_like(guess)), recipe.objective.number, counted, worth, guess
         )
     return Priced(cost, prices_for(recipe)) if recipe.error_costs else cost
 
@@ -169,6 +169,6 @@ def sampler_for(recipe: Recipe, rows: Rows, prototypes: int) -> Sampler:
 
 def usual_sampling(recipe: Recipe, rows: int) -> str:
     """Leave out safe rows where there are many, unless the cost has a use for them."""
-    needs_all = recipe.cost in ("identity", *KOHONEN) or recipe.measure.name in ("fbeta", "auroc")
+    needs_all = recipe.cost in ("identity", *KOHONEN) or recipe.objective.name in ("fbeta", "auroc")
     needs_all = needs_all or bool(recipe.generative or recipe.border or recipe.rejects)
     return "uniform" if needs_all or rows < MANY_ROWS else "probabilistic"

@@ -146,11 +146,13 @@ def sweep(
 
 
 def median_prices(recipe: Recipe, judges: Rows, answers: np.ndarray) -> np.ndarray:
-    if recipe.measure.name != "fbeta":
+    if recipe.objective.name != "fbeta":
         return prices_for(recipe) if recipe.error_costs else np.ones((judges.classes,) * 2)
     worth = np.bincount(judges.y, judges.weights, judges.classes)[:, None]
     tally = confusion_of(judges.y, answers, judges.classes, judges.weights)[:, :-1] * worth
-    prices = f_losses(tally, recipe.measure.number, counted_classes(recipe, judges.classes)) * worth
+    prices = (
+        f_losses(tally, recipe.objective.number, counted_classes(recipe, judges.classes)) * worth
+    )
     return np.maximum(prices / prices.max(), LEAST_PRICE)
 
 

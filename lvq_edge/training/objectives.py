@@ -15,7 +15,7 @@ def weigh(recipe: Recipe, rows: Rows) -> Rows:
         return rows
     totals = np.maximum(np.bincount(rows.y, rows.weights, rows.classes), 1e-30)
     factors = class_worth(recipe, totals)
-    if recipe.measure.name == "fbeta":  # half way to balance; the prices do the rest
+    if recipe.objective.name == "fbeta":  # half way to balance; the prices do the rest
         factors = np.sqrt(factors / totals)
     if recipe.error_costs:
         factors = factors * normalised(dearest_errors(recipe))
@@ -25,7 +25,7 @@ def weigh(recipe: Recipe, rows: Rows) -> Rows:
 
 def class_worth(recipe: Recipe, totals: np.ndarray) -> np.ndarray:
     """What one row of each class counts for, where the classes have `totals` rows."""
-    name, number = recipe.measure
+    name, number = recipe.objective
     worth = np.maximum(normalised(recipe.class_weights or [1.0] * len(totals)), LEAST_RATIO)
     if name == "balanced":
         return worth / np.maximum(totals, 1e-30)
@@ -94,7 +94,7 @@ def f_measure(confusion: np.ndarray, beta: float, counted: np.ndarray) -> float:
 
 def score(recipe: Recipe, confusion: np.ndarray) -> float:
     """The recipe's measure, from 0 to 1; higher is better. `score_name` says what it is."""
-    name, number = recipe.measure
+    name, number = recipe.objective
     counted = counted_classes(recipe, len(confusion))
     weighted = confusion * class_worth(recipe, confusion.sum(axis=1))[:, None]
     if name == "fbeta":
@@ -112,6 +112,6 @@ def score_name(recipe: Recipe) -> str:
         return "1 - cost"
     if recipe.error_costs:
         return "cost avoided"
-    if recipe.measure.name == "auroc":  # answers alone give one point of the curve
+    if recipe.objective.name == "auroc":  # answers alone give one point of the curve
         return "sensitivity:0.5"
     return f"weighted {recipe.optimize}" if recipe.class_weights else recipe.optimize

@@ -67,7 +67,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return terms_of(self.distance)
 
     @property
-    def measure(self) -> Named:
+    def objective(self) -> Named:
         return objective_of(self.optimize)
 
     @property
@@ -101,7 +101,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             sizes <= {0, classes}, f"class weights and error costs must cover {classes} classes"
         )
         require(0 <= (self.positive or 0) < classes, "the positive class is not one of the classes")
-        needs_one = self.measure.name in ("sensitivity", "auroc")
+        needs_one = self.objective.name in ("sensitivity", "auroc")
         require(
             self.positive is not None or not needs_one, f"{self.optimize} needs a positive class"
         )
@@ -137,7 +137,7 @@ def check_values(recipe: Recipe) -> None:
         free = all(not any(row[a : a + 1]) for a, row in enumerate(recipe.error_costs))
         require(free, "a right answer costs nothing, so the diagonal of the error costs must be 0")
     require(
-        recipe.measure.name in ("accuracy", "balanced") or not recipe.error_costs,
+        recipe.objective.name in ("accuracy", "balanced") or not recipe.error_costs,
         f"{recipe.optimize} prices the errors itself, so it takes no error costs",
     )
 
@@ -206,7 +206,7 @@ def check_method(recipe: Recipe) -> None:
     if recipe.exemplars == "median" or recipe.cost in KOHONEN:
         method = recipe.exemplars or recipe.cost
         require(
-            not (recipe.is_penalised or recipe.rejects or recipe.measure.name == "auroc"),
+            not (recipe.is_penalised or recipe.rejects or recipe.objective.name == "auroc"),
             f"{method} follows no gradient, which penalties, reject costs and auroc need",
         )
     require(

@@ -13,8 +13,8 @@ from lvq_edge.errors import require
 from lvq_edge.export.budget import Limits
 from lvq_edge.export.footprint import estimate
 from lvq_edge.files import scratch_folder
-from lvq_edge.fixed.feed import Fed
 from lvq_edge.fixed.model import FixedModel
+from lvq_edge.fixed.preprocessing import Preprocessed
 from lvq_edge.verify import compilers, cores, meter
 from lvq_edge.verify.edges import edge_rows
 from lvq_edge.verify.emulated import Emulated
@@ -22,7 +22,7 @@ from lvq_edge.verify.firmware import QEMU, Qemu
 from lvq_edge.verify.header import Header
 from lvq_edge.verify.host import Host
 from lvq_edge.verify.probe import Machine, Mismatch, Probe, compare, write_sources
-from lvq_edge.verify.stage import Rows, evenly, nearest_int32
+from lvq_edge.verify.stage import Vectors, evenly, nearest_int32
 from lvq_edge.verify.streaming import METERED_PUSH, pushed
 
 SAMPLE_ROWS, SAMPLE_BYTES = 200, 32 << 20
@@ -67,8 +67,8 @@ def machines_for(target: str, qemu: bool) -> list[Machine]:
 
 
 def check_on_host(
-    model: FixedModel, probe: Probe, batches: Iterable[Fed], host: Host | None = None
-) -> tuple[Agreement, Rows]:
+    model: FixedModel, probe: Probe, batches: Iterable[Preprocessed], host: Host | None = None
+) -> tuple[Agreement, Vectors]:
     """Compare every row or window. Also gives a sample of them, followed by the edge rows."""
     host, edges, rng = host or Host(), edge_rows(model), np.random.default_rng(0)
     sample, lots, seen = edges.pick(slice(0)), np.empty(0), 0
@@ -77,26 +77,28 @@ def check_on_host(
     # BLAS threads gain nothing on small blocks, and they spin while the worker needs the core.
     with host.start(probe) as run, threadpool_limits(1):
         values = 0
-        for fed in batches:
+        for prepared in batches:
             if model.windows:  # every sample is quantised, not only one for each window
-                every = edges._replace(raw=fed.raw, whole=nearest_int32(fed.raw))
-                every = every._replace(numbers=np.zeros(len(fed.raw), int))
+                every = edges._replace(raw=prepared.raw, whole=nearest_int32(prepared.raw))
+                every = every._replace(numbers=np.zeros(len(prepared.raw), int))
                 values += compare(host.title, run, probe.cases(every, only=("raw", "whole")))
-            for start in range(0, len(fed.x), block_rows):
-                rows = Rows.of_fed(model, fed, slice(start, start + block_rows), seen + 1)
-                values += compare(host.title, run, probe.cases(rows, only=Rows._fields))
+            for start in range(0, len(prepared.x), block_rows):
+                rows = Vectors.of_prepared(
+                    model, prepared, slice(start, start + block_rows), seen + 1
+                )
+                values += compare(host.title, run, probe.cases(rows, only=Vectors._fields))
                 seen += len(rows.raw)
                 lots = np.concatenate([lots, rng.random(len(rows.raw))])
                 drawn = np.sort(np.argsort(lots)[:sample_rows])
                 sample, lots = sample.then(rows).pick(drawn), lots[drawn]
         for start in range(0, len(edges.x), block_rows):
             rows = edges.pick(slice(start, start + block_rows))
-            values += compare(host.title, run, probe.cases(rows, only=Rows._fields))
+            values += compare(host.title, run, probe.cases(rows, only=Vectors._fields))
         values += compare(host.title, run, probe.cases(edges, only=[None]))
     return Agreement(host.title, seen, len(edges.raw), values), sample.then(edges)
 
 
-def check_on(machine: Machine, probe: Probe, rows: Rows) -> Agreement:
+def check_on(machine: Machine, probe: Probe, rows: Vectors) -> Agreement:
     cases = probe.cases(rows, machine.room)
     with machine.start(probe) as run:
         values = compare(machine.title, run, cases)
@@ -105,7 +107,7 @@ def check_on(machine: Machine, probe: Probe, rows: Rows) -> Agreement:
     return Agreement(machine.title, from_data, len(fewest) - from_data, values)
 
 
-def check_on_all(machines: Sequence[Machine], probe: Probe, rows: Rows) -> Iterator[Agreement]:
+def check_on_all(machines: Sequence[Machine], probe: Probe, rows: Vectors) -> Iterator[Agreement]:
     with ThreadPoolExecutor() as pool:
         yield from pool.map(partial(check_on, probe=probe, rows=rows), machines)
 
@@ -126,7 +128,7 @@ def kernel_of(machine: Machine, header: Header) -> str | None:
 def footprint(
     model: FixedModel,
     probe: Probe,
-    rows: Rows,
+    rows: Vectors,
     core: cores.Core,
     compiler: compilers.Compiler | None = None,
 ) -> Footprint:

@@ -6,7 +6,7 @@ from lvq_edge.fixed.arithmetic import saturate
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.verify.rule_edges import rule_edges
-from lvq_edge.verify.stage import INT32, Rows, evenly, nearest_int32
+from lvq_edge.verify.stage import INT32, Vectors, evenly, nearest_int32
 from lvq_edge.verify.streaming import edge_stretches
 
 INT16, FLOAT32 = np.iinfo(np.int16), np.finfo(np.float32)
@@ -18,7 +18,7 @@ BORDERS, TIES_KEPT = 64, 16
 CELLS_AT_A_BORDER = 1 << 14  # of inputs and distances; about one try in a thousand is a tie
 
 
-def edge_rows(model: FixedModel) -> Rows:
+def edge_rows(model: FixedModel) -> Vectors:
     """The same for the same model. The types of input are made apart."""
     rng = np.random.default_rng(0)
     width = len(model.scaling.offsets)
@@ -32,7 +32,7 @@ def edge_rows(model: FixedModel) -> Rows:
         sensed = x.take(np.arange(len(model.channels)), axis=1, mode="wrap")
         spread = every_magnitude(rng, len(model.channels))
     raw, whole = unscaled(model.channel_scaling, sensed, spread, rng)
-    return Rows(raw, whole, x, samples, np.zeros(len(x), int))
+    return Vectors(raw, whole, x, samples, np.zeros(len(x), int))
 
 
 def unscaled(

@@ -23,7 +23,7 @@ from lvq_edge.verify.compilers import (
 )
 from lvq_edge.verify.cores import M0, Core
 from lvq_edge.verify.probe import Case, Probe, Run, harness_files, render, write_sources
-from lvq_edge.verify.stage import Rows
+from lvq_edge.verify.stage import Vectors
 
 QEMU = "qemu-system-arm"
 BOARD_ROOM = 16 << 10  # bytes of vectors, which leaves room in a part with 32 KiB of flash
@@ -44,7 +44,7 @@ def image_files(probe: Probe, cases: Sequence[Case]) -> dict[str, bytes]:
     return portable_files(probe, cases) | harness_files("lvq_startup.c", "lvq_board.c", "link.ld")
 
 
-def write_harness(directory: Path, probe: Probe, rows: Rows, core: Core) -> None:
+def write_harness(directory: Path, probe: Probe, rows: Vectors, core: Core) -> None:
     files = image_files(probe, probe.cases(rows, BOARD_ROOM))
     files["Makefile"] = render("Makefile.j2", core=core if core.gcc_flags else M0).encode()
     write_folder(directory, files, editable=("Makefile", "link.ld", "lvq_board.c", "lvq_startup.c"))

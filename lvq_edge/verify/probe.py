@@ -15,7 +15,7 @@ from lvq_edge.fixed.model import FixedModel
 from lvq_edge.verify.faults import Fault
 from lvq_edge.verify.header import Header
 from lvq_edge.verify.interface import compiled_constants
-from lvq_edge.verify.stage import Rows, Stage, evenly
+from lvq_edge.verify.stage import Stage, Vectors, evenly
 from lvq_edge.verify.stages import stages_of
 
 C_TYPES = {
@@ -81,7 +81,7 @@ class Probe:
         return self.header.prefix.upper() if found[0].isupper() else self.header.prefix
 
     def cases(
-        self, rows: Rows, room: int | None = None, only: Collection[str | None] = tuple(C_TYPES)
+        self, rows: Vectors, room: int | None = None, only: Collection[str | None] = tuple(C_TYPES)
     ) -> list[Case]:
         """With `room`, the rows are thinned until inputs and outputs take about so many bytes.
 

@@ -21,7 +21,7 @@ def rule_edges(model: FixedModel, rng: np.random.Generator) -> np.ndarray:
         rows.append(at_threshold(model, threshold, ordinary, rng))
     if model.rules and model.rules.outliers:
         calmest = ordinary[model.classify(ordinary).verdict.argmax()]
-        rows.append(at_fences(model.rules.outliers.fences, calmest))
+        rows.append(at_fences(model.rules.outliers.range_checks, calmest))
     return np.vstack(rows)
 
 
@@ -60,11 +60,11 @@ def at_threshold(
     return np.vstack([tries[np.argsort(gap, kind="stable")[:KEPT]] for gap in gaps])
 
 
-def at_fences(fences: RangeChecks, row: np.ndarray) -> np.ndarray:
+def at_fences(range_checks: RangeChecks, row: np.ndarray) -> np.ndarray:
     """Copies of `row` with one input on a fence, or one step past it."""
     inputs = evenly(len(row), FENCES_TRIED)
-    ends = fences.ranges[inputs]
-    if pairs := fences.pairs:
+    ends = range_checks.ranges[inputs]
+    if pairs := range_checks.pairs:
         tried = evenly(len(pairs.gains), FENCES_TRIED)
         foretold = row[pairs.inputs[:, 0]] - residuals(row[None], pairs.inputs, pairs.gains)[0]
         inputs = np.append(inputs, pairs.inputs[tried, 0])

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lvq_edge.fixed.feed import Fed, Feed
 from lvq_edge.fixed.model import FixedModel
+from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
 
 INT32 = np.iinfo(np.int32)
 
 
-class Rows(NamedTuple):
+class Vectors(NamedTuple):
     """Equally many inputs in each of the types that the C takes: one for a row or a window."""
 
     raw: np.ndarray  # float32
@@ -21,19 +21,22 @@ class Rows(NamedTuple):
     numbers: np.ndarray  # of the rows in the user's data, from 1; 0 for an edge row
 
     @classmethod
-    def of(cls, model: FixedModel, raw: np.ndarray) -> "Rows":
+    def of(cls, model: FixedModel, raw: np.ndarray) -> "Vectors":
         """From rows in the sensor's units, or the samples of one recording."""
-        return cls.of_fed(model, Feed(model)(raw))
+        return cls.of_prepared(model, Preprocessor(model)(raw))
 
     @classmethod
-    def of_fed(
-        cls, model: FixedModel, fed: Fed, block: slice = slice(None), first: int = 1
-    ) -> "Rows":
-        raw, x, windows = fed.raw[fed.rows[block]], fed.x[block], model.windows
+    def of_prepared(
+        cls, model: FixedModel, prepared: Preprocessed, block: slice = slice(None), first: int = 1
+    ) -> "Vectors":
+        raw, x, windows = prepared.raw[prepared.rows[block]], prepared.x[block], model.windows
         samples = np.zeros((len(x), 0), np.int16)
         if windows:
             reach = np.arange(-windows.hop, windows.length)
-            taken = (fed.samples.take(at + reach, axis=0, mode="clip") for at in fed.starts[block])
+            taken = (
+                prepared.samples.take(at + reach, axis=0, mode="clip")
+                for at in prepared.starts[block]
+            )
             samples = deferred([stretch.ravel for stretch in taken])
         return cls(raw, nearest_int32(raw), x, samples, first + np.arange(len(x)))
 
@@ -44,11 +47,11 @@ class Rows(NamedTuple):
             return np.array([make() for make in values], np.int16)
         return np.ascontiguousarray(values)
 
-    def pick(self, chosen: np.ndarray | slice) -> "Rows":
-        return Rows(*(column[chosen] for column in self))
+    def pick(self, chosen: np.ndarray | slice) -> "Vectors":
+        return Vectors(*(column[chosen] for column in self))
 
-    def then(self, others: "Rows") -> "Rows":
-        return Rows(*map(np.concatenate, zip(self, others, strict=True)))
+    def then(self, others: "Vectors") -> "Vectors":
+        return Vectors(*map(np.concatenate, zip(self, others, strict=True)))
 
 
 def deferred(makers: Sequence[Callable[[], np.ndarray]]) -> np.ndarray:
@@ -81,7 +84,7 @@ class Stage(NamedTuple):
     expect: Callable[[np.ndarray], np.ndarray]
     setup: str = ""
 
-    def inputs(self, rows: Rows) -> np.ndarray:
+    def inputs(self, rows: Vectors) -> np.ndarray:
         if self.takes is None:
             return np.zeros((1, 1), np.int16)
         return rows.column(self.takes)

@@ -153,7 +153,7 @@ def test_a_row_inside_every_fence_but_far_from_the_prototypes_is_an_outlier():
     x += np.array([[-3, 0], [3, 0], [0, -3], [0, 3]])[y]
     model = GMLVQ(1).fit(x[:1000], y[:1000]).quantize()
     model = model.calibrated(x[1000:], y[1000:], outlier_rate=0.02)
-    assert not model.fixed.rules.outliers.fences.crossed(np.zeros((1, 2), np.int16))
+    assert not model.fixed.rules.outliers.range_checks.crossed(np.zeros((1, 2), np.int16))
     assert model.verdicts([[0, 0], [3, 0]]).tolist() == ["outlier", "ok"]
 
 
@@ -164,8 +164,8 @@ def test_heavy_tails_do_not_widen_the_ranges_of_other_columns():
     x = np.column_stack([bounded, spikes])
     model = GMLVQ(1, rank=2).fit(x[:1500], y[:1500]).quantize()
     model = model.calibrated(x[1500:3000], y[1500:3000], outlier_rate=0.05)
-    fences, scaling = model.fixed.rules.outliers.fences, model.fixed.scaling
-    assert (scaling.restore(fences.ranges.T)[1, :4] < 20).all()
+    range_checks, scaling = model.fixed.rules.outliers.range_checks, model.fixed.scaling
+    assert (scaling.restore(range_checks.ranges.T)[1, :4] < 20).all()
     assert np.mean(model.verdicts(x[3000:]) == "outlier") <= 0.05
 
 
@@ -175,14 +175,14 @@ def test_a_rare_class_far_out_is_not_fenced_off():
     x[is_rare, 0], y[is_rare] = x[is_rare, 0] / 10 + 60, 3
     model = GMLVQ(1, optimize="balanced").fit(x[:2000], y[:2000]).quantize()
     model = model.calibrated(x[2000:], y[2000:], outlier_rate=0.02)
-    fences = model.fixed.rules.outliers.fences
-    assert fences.crossed(model.fixed.scaling.apply(x[is_rare])).mean() <= 0.1
+    range_checks = model.fixed.rules.outliers.range_checks
+    assert range_checks.crossed(model.fixed.scaling.apply(x[is_rare])).mean() <= 0.1
 
 
 def test_rules_add_up_and_survive_the_file(model, tmp_path):
     x, y, new, _ = next(splits(1, 500))
     ruled = model.calibrated(x, y, reject_cost=0.2, conformal=0.1).calibrated(x, y, reject_rate=0.3)
-    assert ruled.record.calibration.wishes.flags() == "--reject-rate 0.3 --conformal 0.1"
+    assert ruled.record.calibration.targets.flags() == "--reject-rate 0.3 --conformal 0.1"
     ruled.save(tmp_path / "model.lvq")
     assert (load(tmp_path / "model.lvq").verdicts(new) == ruled.verdicts(new)).all()
     assert (ruled.without_rules().predict(new) == model.predict(new)).all()
@@ -207,7 +207,7 @@ def test_recalibrating_removes_what_the_rows_cannot_promise(model):
 
 def test_bad_requests_are_refused(model):
     x, y = POOL[0][:100], POOL[1][:100]
-    for labels, wishes, reason in (
+    for labels, targets, reason in (
         (y, {}, "nothing to calibrate"),
         (y[:5], {"conformal": 0.1}, "one class for each row"),
         (y + 1, {"conformal": 0.1}, "does not know the classes 3"),
@@ -216,7 +216,7 @@ def test_bad_requests_are_refused(model):
         (y, {"false_positive_rate": 0.1, "positive": "x"}, "is not a class"),
     ):
         with pytest.raises(LvqError, match=reason):
-            model.calibrated(x, labels, **wishes)
+            model.calibrated(x, labels, **targets)
     with pytest.raises(LvqError, match="--conformal"):
         model.predict_set(x)
 

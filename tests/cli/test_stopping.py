@@ -34,12 +34,12 @@ def stop(project, tmp_path_factory):
     """Signal the process and its children, as a terminal does, once it says `cue`."""
     scratch = tmp_path_factory.mktemp("scratch")
 
-    def run(*arguments, cue="ready", feed="", number=signal.SIGINT, env=None, **options):
+    def run(*arguments, cue="ready", preprocess="", number=signal.SIGINT, env=None, **options):
         earlier, env = contents(), {"TMPDIR": str(scratch)} | (env or {})
         with started(*arguments, env=env, **options) as process:
-            process.stdin.write(feed)
+            process.stdin.write(preprocess)
             process.stdin.flush()
-            assert feed or any(line.startswith(cue) for line in process.stderr)
+            assert preprocess or any(line.startswith(cue) for line in process.stderr)
             os.killpg(process.pid, number)
             assert process.wait(PATIENCE) == -number
             said = [line for line in process.stderr.read().splitlines() if line != "ready"]
@@ -52,7 +52,7 @@ def stop(project, tmp_path_factory):
 @pytest.mark.parametrize("command", ["train", "query"])
 def test_while_waiting_for_input(stop, command):
     more_than_a_pipe_holds = Path("data.csv").read_text() * 30
-    assert stop(command, "-", feed=more_than_a_pipe_holds) == ["Interrupted."]
+    assert stop(command, "-", preprocess=more_than_a_pipe_holds) == ["Interrupted."]
 
 
 def test_while_compiling(stop, tmp_path_factory):

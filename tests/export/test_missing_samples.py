@@ -10,8 +10,8 @@ import pytest
 from models import behind_windows, random_model
 
 from lvq_edge.export.header import render_header
-from lvq_edge.fixed.feed import Feed
 from lvq_edge.fixed.frontend.windows import MISSING
+from lvq_edge.fixed.preprocessing import Preprocessor
 
 PAGE = (Path(__file__).parents[2] / "docs" / "recordings.md").read_text()
 MODEL = behind_windows(random_model(), 8, 3)
@@ -44,9 +44,9 @@ def recording():
 def test_no_class_comes_from_a_bad_sample(answers_for, value, channel):
     raw = recording()
     raw[[20, 22], channel] = value
-    answers, fed = answers_for(raw), Feed(MODEL)(raw)
-    assert list(answers) == [*range(7, 20, 3), *range(30, 60, 3)] == fed.rows.tolist()
-    assert list(answers.values()) == [MODEL.classes[label] for label in MODEL.predict(fed.x)]
+    answers, prepared = answers_for(raw), Preprocessor(MODEL)(raw)
+    assert list(answers) == [*range(7, 20, 3), *range(30, 60, 3)] == prepared.rows.tolist()
+    assert list(answers.values()) == [MODEL.classes[label] for label in MODEL.predict(prepared.x)]
     raw[:, channel] = value
     assert not answers_for(raw)
 

@@ -26,7 +26,7 @@ def test_the_edge_rows_get_every_verdict():
 
 
 def test_all_rules_together():
-    assert EVERYTHING.rules.outliers.fences.pairs
+    assert EVERYTHING.rules.outliers.range_checks.pairs
     assert_same_bits(EVERYTHING, x=random_inputs(EVERYTHING, 200))
 
 

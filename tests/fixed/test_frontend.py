@@ -8,9 +8,9 @@ from models import behind_windows, random_model
 from msgspec.structs import replace
 
 from lvq_edge.errors import LvqError
-from lvq_edge.fixed.feed import Feed
 from lvq_edge.fixed.frontend.features import CORRELATION_ONE, OCTAVE, logarithm
 from lvq_edge.fixed.frontend.windows import Cutter, Feature, WholeRows, measure
+from lvq_edge.fixed.preprocessing import Preprocessor
 from lvq_edge.recordings.tilting import triads
 
 LENGTH = 50
@@ -83,10 +83,13 @@ def test_windows_stay_in_their_run_however_the_samples_arrive(length, hop, lengt
 
 
 def test_missing_samples_start_the_window_afresh():
-    feed, raw = Feed(behind_windows(random_model(), 4, 2)), np.ones((24, 3), np.float32)
+    preprocess, raw = (
+        Preprocessor(behind_windows(random_model(), 4, 2)),
+        np.ones((24, 3), np.float32),
+    )
     raw[5:11, 1] = np.nan
-    assert feed(raw[:14]).rows.tolist() == [3]
-    assert (14 + feed(raw[14:]).rows).tolist() == [14, 16, 18, 20, 22]
+    assert preprocess(raw[:14]).rows.tolist() == [3]
+    assert (14 + preprocess(raw[14:]).rows).tolist() == [14, 16, 18, 20, 22]
 
 
 @pytest.mark.parametrize(

@@ -68,5 +68,5 @@ def test_kl_takes_a_negative_value_as_zero(maker):
 @pytest.mark.parametrize("name", ["rbf", "cauchy_schwarz"])
 def test_a_link_rises_with_every_step(maker, name):
     term = maker.fixed(name)[0].form.terms[0]
-    s = np.arange(term.measure.largest_distance + 1, dtype=np.int32)
+    s = np.arange(term.dissimilarity.largest_distance + 1, dtype=np.int32)
     assert (np.diff(term.link.apply(s)) > 0).all()

@@ -6,8 +6,8 @@ from sklearn.metrics import roc_auc_score
 from tables import blobs
 from whole_models import whole_model
 
-from lvq_edge.fixed.feed import Feed
 from lvq_edge.fixed.frontend.features import KINDS, in_sensor_units
+from lvq_edge.fixed.preprocessing import Preprocessor
 from lvq_edge.report import evidence
 from lvq_edge.report import evidence as curves
 from lvq_edge.report.evidence import Evidence, gather
@@ -46,7 +46,7 @@ def test_a_long_file_is_counted_whole_and_sampled_evenly(monkeypatch):
     raw[:, 0] = np.arange(9000)
     found = Evidence(MODEL)
     for rows in np.split(np.arange(9000), 45):
-        found.add(Feed(MODEL.fixed)(raw[rows]), labels[rows], MODEL.classes)
+        found.add(Preprocessor(MODEL.fixed)(raw[rows]), labels[rows], MODEL.classes)
         assert sum(len(piece.keys) for piece in found._pieces) <= 600
     whole = gather(MODEL, raw, np.array(MODEL.classes)[labels])
     assert np.array_equal(found.tally.confusion, whole.tally.confusion)
@@ -92,7 +92,7 @@ def test_window_features_come_back_in_the_sensors_units():
     model = behind_windows(random_model(len(KINDS), 3), 64, 64, channels=2)
     steps = np.random.default_rng(0).normal(0, 3000, (64, 2)) @ [[1, 0.5], [0, 1]] + 2000
     raw = model.channel_scaling.restore(steps.round()).astype(np.float32)
-    shown = in_sensor_units(model, Feed(model)(raw).values)[0]
+    shown = in_sensor_units(model, Preprocessor(model)(raw).values)[0]
 
     def band(signal, octave):
         half = 1 << octave

@@ -8,7 +8,7 @@ from lvq_edge.export.kernels import routines
 from lvq_edge.export.kernels.rows import prototype_table
 from lvq_edge.export.kernels.shape import MIRROR, Shape
 from lvq_edge.export.parts import Footprint, FormCode, label_table
-from lvq_edge.export.tables import Block, Table, index_kind
+from lvq_edge.export.tables import Block, CArray, index_kind
 from lvq_edge.export.targets import processors
 from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.model import FixedModel
@@ -21,7 +21,7 @@ def code(model: FixedModel) -> FormCode:
         "types": {table.name: table.ctype for table in block.tables},
         "map": form.map,
         "shortlist": form.shortlist,
-        "slab_shift": form.slab_shift,
+        "slab_shift": form.bucket_shift,
         "mirror": MIRROR,
         "shape": shape,
     }
@@ -63,16 +63,16 @@ def _block(model: FixedModel, shape: Shape) -> Block:
     tables = map_tables(form.map)
     if form.shortlist:
         purpose = "The first prototype of the shortlist, for each slab of z[0]."
-        tables.append(Table("starts", index_kind(form.size - 1), form.shortlist.starts, purpose))
+        tables.append(CArray("starts", index_kind(form.size - 1), form.shortlist.starts, purpose))
     notes = [f"{k}: {model.classes[c]}" for k, c in enumerate(model.labels)]
     if shape.is_narrow:
         tables.append(prototype_table(shape, form.prototypes, model.labels, notes))
     elif shape.is_padded:
         rows = np.column_stack([form.prototypes, model.labels])
         purpose = "One a line; the last entry is its class."
-        tables.append(Table("prototypes", "int16", rows, purpose, notes))
+        tables.append(CArray("prototypes", "int16", rows, purpose, notes))
     else:
-        tables.append(Table("prototypes", "int16", form.prototypes, "One a line.", notes))
+        tables.append(CArray("prototypes", "int16", form.prototypes, "One a line.", notes))
     if shape.class_at is None:
         tables.append(label_table(model))
     return Block("tables", tables)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from lvq_edge.export.tables import Table, round_up
+from lvq_edge.export.tables import CArray, round_up
 from lvq_edge.fixed.forms.linear import LinearMap
 
 
-def map_tables(linear: LinearMap) -> list[Table]:
+def map_tables(linear: LinearMap) -> list[CArray]:
     """Biases, then weights. Rows of a matrix go in pairs, so that one load of x serves two."""
     kind = "int8" if linear.is_narrow else "int16"
     weights: np.ndarray
@@ -22,6 +22,6 @@ def map_tables(linear: LinearMap) -> list[Table]:
         weights = padded.reshape(-1, 2, inputs).transpose(0, 2, 1).reshape(-1, 2 * inputs)
         purpose = "Two rows of the map a line, interleaved; zeros pad odd counts."
     return [
-        Table("biases", "int32", biases, "Where each sum of the map starts; includes rounding."),
-        Table("weights", kind, weights, purpose),
+        CArray("biases", "int32", biases, "Where each sum of the map starts; includes rounding."),
+        CArray("weights", kind, weights, purpose),
     ]

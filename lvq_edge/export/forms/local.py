@@ -13,7 +13,7 @@ from lvq_edge.export.kernels.rows import prototype_table
 from lvq_edge.export.kernels.shape import Shape
 from lvq_edge.export.loop_costs import Call, cost_of, on_worst_core, projection, search
 from lvq_edge.export.parts import Footprint, FormCode, label_table
-from lvq_edge.export.tables import Block, Table, index_kind
+from lvq_edge.export.tables import Block, CArray, index_kind
 from lvq_edge.export.targets import Processor
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.forms.local import Local
@@ -114,15 +114,15 @@ def _block(model: FixedModel, notes: Sequence[str] = ()) -> Block:
     if shape.is_narrow:
         tables.append(prototype_table(shape, rows, labels, notes))
     else:
-        tables.append(Table("prototypes", "int16", rows, "One a line.", notes))
+        tables.append(CArray("prototypes", "int16", rows, "One a line.", notes))
     others = [] if form.shares_maps and shape.class_at is not None else [label_table(model)]
     if form.shares_maps and shape.is_narrow:
-        others.append(Table("counts", index_kind(form.size), form.counts, "Of each map in turn."))
+        others.append(CArray("counts", index_kind(form.size), form.counts, "Of each map in turn."))
     return Block("tables", tables + sorted(others, key=lambda table: -table.item_size))
 
 
 def _owners(form: Local) -> list[Block]:
     """Apart, since the tuned search does without."""
     owners = np.repeat(np.arange(len(form.counts)), form.counts)
-    table = Table("maps", index_kind(form.size), owners, "The map of each prototype.")
+    table = CArray("maps", index_kind(form.size), owners, "The map of each prototype.")
     return [Block("owners", [table])] if form.shares_maps else []

@@ -10,8 +10,7 @@ import numpy as np
 
 from lvq_edge.export.kernels.shape import MIRROR
 from lvq_edge.export.parts import label_table
-from lvq_edge.fixed.forms import dissimilarities as measures
-from lvq_edge.fixed.forms import shaping
+from lvq_edge.fixed.forms import dissimilarities, shaping
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.model import FixedModel
 
@@ -59,5 +58,5 @@ def context(model: FixedModel, loops: Iterable[Loop]) -> dict[str, Any]:
         "neighbour_bits": shaping.NEIGHBOUR_BITS,
         "segments": shaping.SEGMENTS,
         "link_fraction": shaping.LINK_FRACTION,
-        "log_bits": measures.LOG_BITS,
+        "log_bits": dissimilarities.LOG_BITS,
     }

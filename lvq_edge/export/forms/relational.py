@@ -6,7 +6,7 @@ from lvq_edge.export.forms import loops
 from lvq_edge.export.forms.loops import Loop
 from lvq_edge.export.loop_costs import Call, cost_of, on_worst_core, search
 from lvq_edge.export.parts import Footprint, FormCode, label_table
-from lvq_edge.export.tables import Block, Table
+from lvq_edge.export.tables import Block, CArray
 from lvq_edge.export.targets import Processor
 from lvq_edge.fixed.forms.relational import Relational
 from lvq_edge.fixed.model import FixedModel
@@ -48,8 +48,8 @@ def _predict(form: Relational) -> Call:
 def _block(model: FixedModel) -> Block:
     form = _form_of(model)
     tables = [
-        Table("biases", "int32", form.biases, "Where the distance to each prototype starts."),
-        Table("columns", "uint16", form.columns, "The features of one prototype a line."),
-        Table("weights", "int16", form.weights, "The weight of each of those."),
+        CArray("biases", "int32", form.biases, "Where the distance to each prototype starts."),
+        CArray("columns", "uint16", form.columns, "The features of one prototype a line."),
+        CArray("weights", "int16", form.weights, "The weight of each of those."),
     ]
     return Block("tables", [*tables, label_table(model)])

@@ -70,8 +70,8 @@ def _around(model: FixedModel, links: int) -> Call:
 
 
 def _inner(model: FixedModel) -> FixedModel:
-    measure = terms_of(model)[0].term.measure
-    form = Euclidean(measure.map, measure.prototypes)
+    dissimilarity = terms_of(model)[0].term.dissimilarity
+    form = Euclidean(dissimilarity.map, dissimilarity.prototypes)
     return replace(model, form=form)
 
 

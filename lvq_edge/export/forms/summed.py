@@ -9,9 +9,9 @@ from lvq_edge.export.forms.linear import map_tables
 from lvq_edge.export.forms.terms import terms_of
 from lvq_edge.export.loop_costs import Call, cost_of, on_worst_core, search
 from lvq_edge.export.parts import Footprint, FormCode, label_table
-from lvq_edge.export.tables import Block, Table
+from lvq_edge.export.tables import Block, CArray
 from lvq_edge.export.targets import Processor
-from lvq_edge.fixed.forms import dissimilarities as measures
+from lvq_edge.fixed.forms import dissimilarities
 from lvq_edge.fixed.model import FixedModel
 
 
@@ -32,17 +32,19 @@ def likely_inputs(model: FixedModel) -> np.ndarray:
     """For each prototype, an input that the last term to see each column takes near it."""
     x = np.zeros((model.form.size, model.form.inputs))
     for term in (own.term for own in terms_of(model)):
-        z = term.measure.prototypes
-        if isinstance(term.measure, measures.Divergence):
-            z = np.exp2(np.minimum(z / 2**term.measure.fraction, 16)) / np.e
+        z = term.dissimilarity.prototypes
+        if isinstance(term.dissimilarity, dissimilarities.Divergence):
+            z = np.exp2(np.minimum(z / 2**term.dissimilarity.fraction, 16)) / np.e
         seen = slice(None) if term.columns is None else term.columns
-        x[:, seen] = loops.inputs_for(term.measure.map, z)
+        x[:, seen] = loops.inputs_for(term.dissimilarity.map, z)
     return x
 
 
 def _predict(model: FixedModel) -> Call:
     terms = terms_of(model)
-    point = sum(2 * own.term.measure.map.rank + 6 * (own.job == "divergence") for own in terms)
+    point = sum(
+        2 * own.term.dissimilarity.map.rank + 6 * (own.job == "divergence") for own in terms
+    )
     return search([own.embed() for own in terms], [own.distance() for own in terms], point)
 
 
@@ -54,6 +56,6 @@ def _blocks(model: FixedModel, notes: Sequence[str] = ()) -> list[Block]:
         if own.term.align:
             blocks.append(Block(f"term{number}_scales", map_tables(own.term.align)))
     if any(own.job == "divergence" for own in terms):
-        knots = Table("knots", "uint16", measures.LOG_TABLE, "log2 from 1 to 2.")
+        knots = CArray("knots", "uint16", dissimilarities.LOG_TABLE, "log2 from 1 to 2.")
         blocks.append(Block("logarithms", [knots]))
     return [*blocks, Block("tables", [label_table(model)])]

@@ -8,8 +8,8 @@ import numpy as np
 from lvq_edge.export.forms.linear import map_tables
 from lvq_edge.export.forms.loops import Loop, kind_of
 from lvq_edge.export.loop_costs import Call, projection
-from lvq_edge.export.tables import Table, index_kind
-from lvq_edge.fixed.forms import dissimilarities as measures
+from lvq_edge.export.tables import CArray, index_kind
+from lvq_edge.fixed.forms import dissimilarities
 from lvq_edge.fixed.forms.shaping import peak_bits
 from lvq_edge.fixed.forms.summed import Summed, Term
 from lvq_edge.fixed.model import FixedModel
@@ -25,7 +25,7 @@ class TermCode:
 
     @property
     def job(self) -> str:
-        return str(self.term.measure.__struct_config__.tag)
+        return str(self.term.dissimilarity.__struct_config__.tag)
 
     @property
     def steps(self) -> list[str]:
@@ -42,31 +42,35 @@ class TermCode:
 
     @property
     def drop(self) -> int:
-        return 32 - peak_bits(self.term.measure.map.inputs)
+        return 32 - peak_bits(self.term.dissimilarity.map.inputs)
 
     @property
     def owner_kind(self) -> str:
-        return index_kind(self.term.measure.size - 1)
+        return index_kind(self.term.dissimilarity.size - 1)
 
     @property
     def sums(self) -> list[Loop]:
         """The loops over the axes of a prototype."""
-        measure = self.term.measure
-        kind = kind_of(measure.map)
-        match measure:
-            case measures.Weighted():
+        dissimilarity = self.term.dissimilarity
+        kind = kind_of(dissimilarity.map)
+        match dissimilarity:
+            case dissimilarities.Weighted():
                 return [Loop("weighted", kind, "uint8")]
-            case measures.Powers():
-                return [Loop("powers", kind, "uint16" if measure.powers.max() < 65536 else "int32")]
-            case measures.Tangents():
+            case dissimilarities.Powers():
+                return [
+                    Loop(
+                        "powers", kind, "uint16" if dissimilarity.powers.max() < 65536 else "int32"
+                    )
+                ]
+            case dissimilarities.Tangents():
                 return [Loop("squares", kind), Loop("along", kind, "int16")]
-            case measures.Divergence():
+            case dissimilarities.Divergence():
                 return [Loop("dot", "int16")]
         return [Loop(self.job, kind)]
 
     def preparing(self) -> Iterator[Call]:
         """The calls of `steps`."""
-        inputs = self.term.measure.map.inputs
+        inputs = self.term.dissimilarity.map.inputs
         for step in self.steps:
             if step == "align" and self.term.align:
                 yield projection(self.term.align)
@@ -76,7 +80,7 @@ class TermCode:
                 yield Call(Loop(step), inputs)
 
     def embed(self) -> Call:
-        linear = self.term.measure.map
+        linear = self.term.dissimilarity.map
         if self.only_projects:
             return projection(linear)
         calls = [*self.preparing(), projection(linear)]
@@ -85,46 +89,54 @@ class TermCode:
         return Call("embed", calls=calls, buffer=2 * linear.inputs if self.steps else 0)
 
     def distance(self) -> Call:
-        measure = self.term.measure
-        tangents = measure.bases.shape[1] if isinstance(measure, measures.Tangents) else 0
+        dissimilarity = self.term.dissimilarity
+        tangents = (
+            dissimilarity.bases.shape[1]
+            if isinstance(dissimilarity, dissimilarities.Tangents)
+            else 0
+        )
         counted = zip(self.sums, (1, tangents), strict=False)
-        calls = [Call(loop, measure.map.rank, times=times) for loop, times in counted]
+        calls = [Call(loop, dissimilarity.map.rank, times=times) for loop, times in counted]
         calls += [Call(Loop("link"))] if self.term.link else []
         calls += [Call(Loop("weigh"))] if self.is_weighed else []
         # GCC multiplies by the length of a line in shifts and additions, one for each set bit.
-        steps = min(measure.map.rank.bit_count() - 1 + measure.map.rank // 16, 3)
+        steps = min(dissimilarity.map.rank.bit_count() - 1 + dissimilarity.map.rank // 16, 3)
         turns = steps if self.job == "weighted" else tangents
-        return Call(f"distance {self.job}", turns, calls, measure.size)
+        return Call(f"distance {self.job}", turns, calls, dissimilarity.size)
 
-    def measure_tables(self, notes: Sequence[str]) -> Iterator[Table]:
-        measure, sums = self.term.measure, self.sums[0]
-        yield from map_tables(measure.map)
+    def measure_tables(self, notes: Sequence[str]) -> Iterator[CArray]:
+        dissimilarity, sums = self.term.dissimilarity, self.sums[0]
+        yield from map_tables(dissimilarity.map)
         meaning = "log2(e w) for one prototype w" if self.job == "divergence" else "One prototype"
-        yield Table("prototypes", sums.kind, measure.prototypes, f"{meaning} a line.", notes)
-        match measure:
-            case measures.Weighted():
-                yield Table("relevances", "uint8", measure.relevances, "One set a line.")
-                yield Table("owners", self.owner_kind, measure.owners, "The set of each prototype.")
-            case measures.Powers():
-                yield Table("powers", sums.third, measure.powers, "The power of each gap.")
-            case measures.Tangents():
-                bases = measure.bases.reshape(-1, measure.map.rank)
-                yield Table("tangents", "int16", bases, "Those of each prototype in turn.")
-            case measures.Divergence():
-                yield Table("masses", "int32", measure.masses, "log2(e) times the sum of each w.")
+        yield CArray("prototypes", sums.kind, dissimilarity.prototypes, f"{meaning} a line.", notes)
+        match dissimilarity:
+            case dissimilarities.Weighted():
+                yield CArray("relevances", "uint8", dissimilarity.relevances, "One set a line.")
+                yield CArray(
+                    "owners", self.owner_kind, dissimilarity.owners, "The set of each prototype."
+                )
+            case dissimilarities.Powers():
+                yield CArray("powers", sums.third, dissimilarity.powers, "The power of each gap.")
+            case dissimilarities.Tangents():
+                bases = dissimilarity.bases.reshape(-1, dissimilarity.map.rank)
+                yield CArray("tangents", "int16", bases, "Those of each prototype in turn.")
+            case dissimilarities.Divergence():
+                yield CArray(
+                    "masses", "int32", dissimilarity.masses, "log2(e) times the sum of each w."
+                )
 
-    def other_tables(self) -> Iterator[Table]:
+    def other_tables(self) -> Iterator[CArray]:
         term = self.term
         if term.columns is not None:
-            yield Table("columns", "uint16", term.columns, "The features that this term sees.")
+            yield CArray("columns", "uint16", term.columns, "The features that this term sees.")
         if term.zooms is not None:
-            yield Table("zooms", "uint8", term.zooms, "The bits by which each value is magnified.")
+            yield CArray("zooms", "uint8", term.zooms, "The bits by which each value is magnified.")
         if term.neighbours is not None:
-            yield Table("neighbours", "int16", term.neighbours, "Each value's share of the next.")
+            yield CArray("neighbours", "int16", term.neighbours, "Each value's share of the next.")
         if term.link:
-            yield Table("knots", "uint16", term.link.knots, "From the measure to the distance.")
+            yield CArray("knots", "uint16", term.link.knots, "From the measure to the distance.")
         if self.is_weighed:
-            yield Table("weight", "int32", np.array([term.weight]), "Of this term in the sum.")
+            yield CArray("weight", "int32", np.array([term.weight]), "Of this term in the sum.")
 
 
 def terms_of(model: FixedModel) -> list[TermCode]:

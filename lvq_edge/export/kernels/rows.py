@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lvq_edge.export.kernels.shape import CLASS_BITS, MIRROR, Shape, lane
-from lvq_edge.export.tables import Table
+from lvq_edge.export.tables import CArray
 
 HEADS = {
     "compact": "",
@@ -16,7 +16,7 @@ HEADS = {
 
 def prototype_table(
     shape: Shape, prototypes: np.ndarray, labels: np.ndarray, notes: Sequence[str] = ()
-) -> Table:
+) -> CArray:
     lanes = np.array([lane(axis) for axis in range(shape.rank)])
     rows = np.zeros((len(prototypes), shape.stride), np.int64)
     rows[:, shape.head + lanes] = MIRROR - prototypes
@@ -26,7 +26,7 @@ def prototype_table(
         if shape.class_at is not None:
             rows[:, shape.class_at] = labels
             purpose += "; the last entry is its class."
-        return Table("prototypes", "uint8", rows, purpose, notes)
+        return CArray("prototypes", "uint8", rows, purpose, notes)
     if shape.layout == "thumb":
         heads = (norms << shape.score_shift) + np.arange(len(prototypes))
     else:
@@ -37,4 +37,4 @@ def prototype_table(
         heads = (norms << CLASS_BITS) + labels
         purpose += "; every second byte has its top bit flipped."
     rows[:, : shape.head] = heads.astype("<i4").view(np.uint8).reshape(-1, 4)
-    return Table("prototypes", "uint8", rows, purpose, notes)
+    return CArray("prototypes", "uint8", rows, purpose, notes)

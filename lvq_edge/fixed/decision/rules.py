@@ -75,10 +75,10 @@ class RangeChecks(Struct, frozen=True, forbid_unknown_fields=True):
         return crossed
 
 
-class Outliers(Struct, frozen=True, forbid_unknown_fields=True):
+class Outliers(Struct, frozen=True, rename={"range_checks": "fences"}, forbid_unknown_fields=True):
     """An outlier crosses a fence, or has d1 above radii[nearest prototype]**2 << shift."""
 
-    fences: RangeChecks
+    range_checks: RangeChecks
     radii: np.ndarray
     shift: int
 
@@ -92,7 +92,7 @@ class Outliers(Struct, frozen=True, forbid_unknown_fields=True):
         return self.radii**2 << self.shift
 
     def flag(self, x: np.ndarray, prototype: np.ndarray, distance: np.ndarray) -> np.ndarray:
-        return self.fences.crossed(x) | (distance > self.limits[prototype])
+        return self.range_checks.crossed(x) | (distance > self.limits[prototype])
 
 
 class Border(Struct, frozen=True, forbid_unknown_fields=True):
@@ -135,7 +135,7 @@ class Rules(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
         if self.margins:
             require(len(self.margins.steps) == prototypes, "the least margins are uneven")
         if self.outliers:
-            sizes = len(self.outliers.fences.ranges), len(self.outliers.radii)
+            sizes = len(self.outliers.range_checks.ranges), len(self.outliers.radii)
             require(sizes == (inputs, prototypes), "the outlier tables are uneven")
         if self.border:
             require(0 <= self.border.positive < classes, "the positive class is out of range")
@@ -147,6 +147,6 @@ class Rules(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
             bounds["d1 + d2"] = 2 * FAR
         if self.outliers:
             bounds["distance limit"] = int(self.outliers.limits.max())
-            if pairs := self.outliers.fences.pairs:
+            if pairs := self.outliers.range_checks.pairs:
                 bounds["pair product"] = int(np.abs(pairs.gains).max()) << 15
         return bounds

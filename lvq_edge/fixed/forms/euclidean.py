@@ -50,7 +50,7 @@ class Euclidean(Struct, frozen=True, forbid_unknown_fields=True, tag="euclidean"
         return len(self.prototypes)
 
     @property
-    def slab_shift(self) -> int:
+    def bucket_shift(self) -> int:
         """slab = (z[0] >> slab_shift) + SLABS / 2"""
         return self.map.bits - (BUCKETS.bit_length() - 1)
 
@@ -68,8 +68,8 @@ class Euclidean(Struct, frozen=True, forbid_unknown_fields=True, tag="euclidean"
         prototypes = np.zeros((size, self.map.rank), np.int64)
         return replace(self, prototypes=prototypes, shortlist=None)
 
-    def slabs(self, z0: np.ndarray) -> np.ndarray:
-        return (z0 >> self.slab_shift) + BUCKETS // 2
+    def buckets(self, z0: np.ndarray) -> np.ndarray:
+        return (z0 >> self.bucket_shift) + BUCKETS // 2
 
     def listed(self) -> np.ndarray:
         """Slabs x prototypes: whether the prototype competes there."""
@@ -85,5 +85,5 @@ class Euclidean(Struct, frozen=True, forbid_unknown_fields=True, tag="euclidean"
         distances = exact_product(left, right, self.map.rank << 2 * self.map.bits)
         if self.shortlist:
             floors = np.where(self.listed(), np.int32(0), np.int32(FAR))
-            np.maximum(distances, floors[self.slabs(z[:, 0])], out=distances)
+            np.maximum(distances, floors[self.buckets(z[:, 0])], out=distances)
         return distances

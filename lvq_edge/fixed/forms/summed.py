@@ -22,10 +22,10 @@ MAX_TERMS = 64
 MAX_INPUTS = 1 << 15
 
 
-class Term(Struct, frozen=True, forbid_unknown_fields=True):
+class Term(Struct, frozen=True, rename={"dissimilarity": "measure"}, forbid_unknown_fields=True):
     """weight * (link(measure(mix(normalise(align(x[columns]))))) >> shift)"""
 
-    measure: AnyDissimilarity
+    dissimilarity: AnyDissimilarity
     columns: np.ndarray | None = None  # None is the whole row
     align: LinearMap | None = None  # from the scale of each column to a shared one
     normalise: Normalising = "none"
@@ -36,22 +36,22 @@ class Term(Struct, frozen=True, forbid_unknown_fields=True):
     shift: int = 0
 
     def __post_init__(self) -> None:
-        fits = self.normalise == "none" or self.measure.map.inputs <= MAX_NORMALISED
+        fits = self.normalise == "none" or self.dissimilarity.map.inputs <= MAX_NORMALISED
         require(fits, f"a row of up to {MAX_NORMALISED} columns can be normalised")
         require((self.zooms is None) != (self.normalise == "length"), "the zooms are misplaced")
         if self.zooms is not None:
-            check_table("zooms", self.zooms, (self.measure.map.inputs,), 0, MAX_ZOOM)
+            check_table("zooms", self.zooms, (self.dissimilarity.map.inputs,), 0, MAX_ZOOM)
         if self.align:
-            fits = self.align.weights.shape == (self.measure.map.inputs,)
+            fits = self.align.weights.shape == (self.dissimilarity.map.inputs,)
             require(fits, "the alignment of a term is uneven")
         if self.neighbours is not None:
-            check_signed("neighbours", self.neighbours, (self.measure.map.inputs - 1,), 16)
+            check_signed("neighbours", self.neighbours, (self.dissimilarity.map.inputs - 1,), 16)
         require(0 <= self.weight < FAR and 0 <= self.shift <= 30, "a term's weight is out of range")
         require(self.largest_linked < FAR, "a distance could overflow 30 bits")
 
     @property
     def largest_linked(self) -> int:
-        largest = self.measure.largest_distance
+        largest = self.dissimilarity.largest_distance
         return int(self.link.apply(np.array([largest], np.int32))[0]) if self.link else largest
 
     def distances(self, x: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ class Term(Struct, frozen=True, forbid_unknown_fields=True):
             x = normalised(x, self.zooms)
         if self.neighbours is not None:
             x = mixed(x, self.neighbours)
-        distances = self.measure.distances(self.measure.map.apply(x))
+        distances = self.dissimilarity.distances(self.dissimilarity.map.apply(x))
         if self.link:
             distances = self.link.apply(distances)
         distances >>= self.shift
@@ -82,22 +82,22 @@ class Summed(Struct, frozen=True, forbid_unknown_fields=True, tag="summed", tag_
         require(self.inputs <= MAX_INPUTS, f"this distance takes up to {MAX_INPUTS} columns")
         for term in self.terms:
             seen = np.arange(max(self.inputs, 0)) if term.columns is None else term.columns
-            check_table("columns", seen, (term.measure.map.inputs,), 0, self.inputs - 1)
-            require(term.measure.size == self.size, "the terms differ in size")
+            check_table("columns", seen, (term.dissimilarity.map.inputs,), 0, self.inputs - 1)
+            require(term.dissimilarity.size == self.size, "the terms differ in size")
         require(self.largest_distance < FAR, "a distance could overflow 30 bits")
 
     @property
     def size(self) -> int:
-        return self.terms[0].measure.size
+        return self.terms[0].dissimilarity.size
 
     @property
     def largest_distance(self) -> int:
         return sum(term.weight * (term.largest_linked >> term.shift) for term in self.terms)
 
     def bounds(self) -> dict[str, int]:
-        maps = [term.measure.map for term in self.terms]
+        maps = [term.dissimilarity.map for term in self.terms]
         maps += [term.align for term in self.terms if term.align]
-        counts = [term.measure.map.inputs for term in self.terms if term.normalise != "none"]
+        counts = [term.dissimilarity.map.inputs for term in self.terms if term.normalise != "none"]
         lengths = {"squared length": max(n << 2 * peak_bits(n) for n in counts)} if counts else {}
         return lengths | {
             "projection sum": max(linear.largest_sum for linear in maps),
@@ -107,7 +107,9 @@ class Summed(Struct, frozen=True, forbid_unknown_fields=True, tag="summed", tag_
 
     def resized(self, size: int) -> "Summed":
         chosen = np.arange(size) % self.size
-        terms = [replace(term, measure=term.measure.take(chosen)) for term in self.terms]
+        terms = [
+            replace(term, dissimilarity=term.dissimilarity.take(chosen)) for term in self.terms
+        ]
         return Summed(self.inputs, terms)
 
     def distances(self, x: np.ndarray) -> np.ndarray:

@@ -12,15 +12,17 @@ from lvq_edge.report import evidence as curves
 from lvq_edge.report.evidence import Evidence
 from lvq_edge.report.plots import drawing
 from lvq_edge.report.plots.drawing import BLUE, GREY, INK, MOST_IN_LEGEND, RED, short
-from lvq_edge.saved.model import Model
-from lvq_edge.training import objectives as measures
+from lvq_edge.saved.model import SavedModel
+from lvq_edge.training import objectives
 
 MOST_COUNTED = 30  # classes whose cells have room for a number
 WORST_NAMED = 5
 MOST_REJECTED = 0.9  # past it, the few rows left give noise
 
 
-def confusion_for(model: Model, evidence: Evidence | None) -> tuple[np.ndarray, list[str]] | None:
+def confusion_for(
+    model: SavedModel, evidence: Evidence | None
+) -> tuple[np.ndarray, list[str]] | None:
     """That of the labelled data, or else the one held out in training, with its classes."""
     if evidence and evidence.labelled:
         return evidence.tally.confusion, evidence.tally.classes
@@ -81,7 +83,7 @@ def plot_roc(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Ax
     for label in named:
         lines += ax.plot(*rocs[label], color=colours[label], linewidth=1.3)
         alarms = np.delete(confusion, label, axis=0)
-        place = alarms[:, label].sum() / alarms.sum(), measures.recalls(confusion)[label]
+        place = alarms[:, label].sum() / alarms.sum(), objectives.recalls(confusion)[label]
         ax.plot(*place, "o", color=colours[label], markeredgecolor=INK, clip_on=False)
     names = [f"{short(model.classes[label])}: area {rocs[label].area:.4f}" for label in named]
     drawing.legend(ax, lines, names, loc="lower right")
@@ -133,7 +135,7 @@ def plot_agreement(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes
         ax.legend(loc="upper left", frameon=False)
         ax.set(xlabel="float margin", ylabel="integer margin")
     elif held_out:
-        recalls = measures.recalls(held_out.floating), measures.recalls(held_out.integer)
+        recalls = objectives.recalls(held_out.floating), objectives.recalls(held_out.integer)
         ax.plot(*recalls, "o", color=BLUE, alpha=0.7)
         drawing.percent_ticks(ax.xaxis, ax.yaxis)
         ax.set(xlabel="float recall of a class", ylabel="integer recall")

@@ -19,7 +19,7 @@ from matplotlib.ticker import PercentFormatter
 
 from lvq_edge.errors import require
 from lvq_edge.report.evidence import Evidence, gather
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 from lvq_edge.text import printable
 
 BLUE, RED, GREY, INK = "#2b6cb0", "#c53030", "#a0aec0", "#1a202c"
@@ -31,17 +31,17 @@ MOST_IN_LEGEND = 10
 MOST_DOTS = 4000
 
 
-def model_of(model: Any) -> Model:
+def model_of(model: Any) -> SavedModel:
     """A Model, or a fitted estimator."""
-    return model if isinstance(model, Model) else model.quantize()
+    return model if isinstance(model, SavedModel) else model.quantize()
 
 
-def evidence_of(model: Model, X: Any, y: Any) -> Evidence | None:
+def evidence_of(model: SavedModel, X: Any, y: Any) -> Evidence | None:
     """`X` may be evidence already, so that the page counts its data once for all plots."""
     return X if X is None or isinstance(X, Evidence) else gather(model, X, y)
 
 
-def labelled_evidence(model: Model, X: Any, y: Any) -> Evidence:
+def labelled_evidence(model: SavedModel, X: Any, y: Any) -> Evidence:
     evidence = evidence_of(model, X, y)
     require(evidence and evidence.labelled, "this plot needs rows X and their classes y")
     assert evidence is not None

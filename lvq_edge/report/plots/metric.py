@@ -22,7 +22,7 @@ from lvq_edge.report.plots.drawing import (
     number,
     short,
 )
-from lvq_edge.saved.model import Model
+from lvq_edge.saved.model import SavedModel
 
 REACH = 2.5  # in spreads: where a prototype's colour is fullest
 MOST_WRITTEN = 300  # cells that get their number
@@ -181,7 +181,7 @@ def class_legend(ax: Axes, names: list[str], colours: np.ndarray) -> None:
         drawing.legend(ax, keys, list(map(short, names)), ncols=1 + len(names) // 21, **BESIDE)
 
 
-def name_classes(ax: Axes, model: Model, points: np.ndarray) -> None:
+def name_classes(ax: Axes, model: SavedModel, points: np.ndarray) -> None:
     """So many colours are hard to tell apart: name each class at its most central prototype."""
     for label in np.unique(model.fixed.labels):
         own = points[model.fixed.labels == label]

@@ -25,12 +25,12 @@ class Shortlisted(NamedTuple):
             for i in range(len(x)):
                 z[r, i] = min(max(x[i, r], -limit), limit)
         distances, factors = measure_squared(prototypes, z)
-        slabs = np.empty(len(x), np.uint32)
+        buckets = np.empty(len(x), np.uint32)
         for i in range(len(x)):
-            slabs[i] = min(int((z[0, i] + limit) * (BUCKETS / 2 / limit)), BUCKETS - 1)
+            buckets[i] = min(int((z[0, i] + limit) * (BUCKETS / 2 / limit)), BUCKETS - 1)
         for k in range(len(prototypes)):
             for i in range(len(x)):
-                distances[k, i] += self.floors[slabs[i], k]
+                distances[k, i] += self.floors[buckets[i], k]
         return distances, factors
 
     def backward(

@@ -8,7 +8,7 @@ from lvq_edge.fixed.frontend.windows import Cutter
 from lvq_edge.fixed.model import FixedModel
 
 
-class Fed(NamedTuple):
+class Preprocessed(NamedTuple):
     """The first four have an entry for each answer that is due: for a row, or for a window."""
 
     values: np.ndarray  # for the float model, in the order of FixedModel.features
@@ -20,21 +20,21 @@ class Fed(NamedTuple):
     starts: np.ndarray  # where each window starts in `samples`
 
 
-class Feed:
+class Preprocessor:
     """Takes consecutive pieces of data, so a window may span two of them."""
 
     def __init__(self, model: FixedModel) -> None:
         self._model, self._run = model, 0
         self._cutter = model.windows and Cutter(model.windows.length, model.windows.hop)
 
-    def __call__(self, raw: np.ndarray, runs: np.ndarray | None = None) -> Fed:
+    def __call__(self, raw: np.ndarray, runs: np.ndarray | None = None) -> Preprocessed:
         """No window spans two `runs`. Without them, only a missing value ends a run."""
         scaling, windows = self._model.scaling, self._model.windows
         raw = self._model.channel_scaling.carried(raw)
         is_whole, rows = np.isfinite(raw).all(axis=1), np.arange(len(raw))
         if not (windows and self._cutter):
             x = scaling.apply(raw)
-            return Fed(raw, x, is_whole, rows, raw, x, rows)
+            return Preprocessed(raw, x, is_whole, rows, raw, x, rows)
         if windows.whole_rows:
             raw = windows.whole_rows.samples(raw, windows.length)
             samples, starts = windows.quantize(raw), rows * windows.length
@@ -43,7 +43,9 @@ class Feed:
             samples, starts, rows = self._cutter.cut(windows.quantize(raw), runs)
             starts, rows = starts[is_whole[rows]], rows[is_whole[rows]]
         values = windows.measure(samples, starts)
-        return Fed(values, scaling.apply(values), is_whole[rows], rows, raw, samples, starts)
+        return Preprocessed(
+            values, scaling.apply(values), is_whole[rows], rows, raw, samples, starts
+        )
 
     @property
     def unused(self) -> int:
