@@ -15,10 +15,10 @@ from lvq_edge.calibrate.model import with_learned_rules
 from lvq_edge.data.rows import SAMPLE, distinct_rows, standard_frame
 from lvq_edge.errors import LvqError, require
 from lvq_edge.fixed.forms.linear import MAX_BITS, NARROW_BITS
+from lvq_edge.model import Model
 from lvq_edge.quantize.record import recorded
 from lvq_edge.quantize.selection import quantize
 from lvq_edge.saved.columns import describe
-from lvq_edge.saved.model import SavedModel
 from lvq_edge.training.choices import resolve
 from lvq_edge.training.forms import Combined, Local, Shaped, Tangent
 from lvq_edge.training.presets import settle
@@ -282,16 +282,16 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         scores = (rival - own) / np.maximum(rival + own, 1e-300)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
-    def quantize(self, bits: int | None = None) -> SavedModel:
+    def quantize(self, bits: int | None = None) -> Model:
         """The integer model, which predicts, saves and exports. It has 8 bits unless they lose."""
         return self._from_rows("_quantized", bits and min(bits, MAX_BITS))
 
-    def _quantized(self, bits: int | None) -> SavedModel:
+    def _quantized(self, bits: int | None) -> Model:
         columns = describe(self._rows.x)
         fixed = quantize(self._trained, self._rows, columns, *self._names(), bits)
         kept = self._rows._replace(x=self._rows.x[:, self._trained.form.kept])
         model = recorded(fixed, self._trained, self._rows, columns)
-        return with_learned_rules(model, kept, self._original)
+        return Model.of(with_learned_rules(model, kept, self._original))
 
 
 class LVQ1(PrototypeClassifier):

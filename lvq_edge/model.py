@@ -12,7 +12,7 @@ from lvq_edge.fixed.decision.conformal import Sets
 from lvq_edge.fixed.model import INVALID, VERDICTS
 from lvq_edge.fixed.preprocessing import Preprocessor
 from lvq_edge.report.explain import Explanation, explain
-from lvq_edge.saved import file as storage
+from lvq_edge.saved import file
 from lvq_edge.saved.calibration import Targets
 from lvq_edge.saved.model import SavedModel
 
@@ -88,13 +88,13 @@ class Model(SavedModel, frozen=True):
             false_positive_rate=false_positive_rate,
             positive=None if positive is None else str(positive),
         )
-        return calibrate_on_data(self, X, y, targets)
+        return Model.of(calibrate_on_data(self, X, y, targets))
 
     def without_rules(self) -> "Model":
         """A copy that answers every whole row."""
         from lvq_edge.calibrate.model import remove_rules
 
-        return remove_rules(self).model
+        return Model.of(remove_rules(self).model)
 
     def query(self, X: Any, n: int = 20) -> np.ndarray:
         """The `n` rows of X to label next, counted from 0; for recordings, where windows start."""
@@ -123,9 +123,6 @@ class Model(SavedModel, frozen=True):
 
         return adapt(self, *gather(self.fixed, [labelled(self, X, y)]), method, flash, cycles)
 
-    def save(self, path: str | Path = "model.lvq") -> None:
-        storage.write(Path(path), self)
-
     def export(
         self, path: str | Path = "model.h", target: str = "cortex-m", name: str = "model"
     ) -> None:
@@ -140,4 +137,4 @@ class Model(SavedModel, frozen=True):
 
 def load(path: str | Path = "model.lvq") -> Model:
     """Read and validate a model file."""
-    return storage.read(Path(path), Model)
+    return file.read(Path(path), Model)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+LONGEST_LITERAL = 4000  # C99 promises 4095 bytes
+
 
 def printable(text: str) -> str:
     """Users' text, with its control characters spelled out."""

@@ -6,7 +6,7 @@ from processes import finished
 
 from lvq_edge import GMLVQ, LvqError, MedianLVQ, load
 from lvq_edge.data.dataset import Dataset
-from lvq_edge.saved import file as packing
+from lvq_edge.saved import file as model_file
 from lvq_edge.search.candidates import Candidate
 from lvq_edge.search.rare import lifts
 from lvq_edge.search.trials import material_of
@@ -95,13 +95,13 @@ def test_a_wide_table_gets_a_low_rank_and_a_packed_file(cli, tmp_path):
     cli("train", write(tmp_path / "data.csv", 40, 700, 2), "--prototypes", 16)
     model = load()
     assert model.fixed.form.map.rank == 47
-    assert model.record.places.size > packing.MOST_PLAIN
+    assert model.record.places.size > model_file.MOST_PLAIN
     assert (tmp_path / "model.lvq").stat().st_size < 1_200_000
 
 
 @pytest.mark.parametrize("number", [-128, 128, 1 << 40, 0.5, 0.1, 1e99])
 def test_packing_loses_nothing(number):
     table = np.array([[number, 0, 1], [2, 3, 4]]).T
-    packed = packing.packed(table)
+    packed = model_file.packed(table)
     fields = {name: getattr(packed, name) for name in packed.__struct_fields__}
-    assert (packing.unpacked(fields) == table).all()
+    assert (model_file.unpacked(fields) == table).all()

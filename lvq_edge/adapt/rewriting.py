@@ -47,7 +47,7 @@ def folded(
     scaling, linear = corrected_map(fixed.form.map, fixed.scaling, correction, record.columns)
     fixed = replace(fixed, scaling=scaling, form=replace(fixed.form, map=linear))
     trained = replace(model.trained, form=form)
-    return with_examples(SavedModel(fixed=fixed, trained=trained, record=record))
+    return with_examples(replace(model, fixed=fixed, trained=trained, record=record))
 
 
 def reformed(
@@ -64,7 +64,7 @@ def reformed(
     rows = distinct_rows(old.scaling.carried(values), labels, None, len(old.classes))
     fixed = quantize(trained, rows, columns, old.features, old.classes)
     fixed, record = replace(fixed, windows=old.windows), replace(record, columns=columns)
-    return with_examples(SavedModel(fixed=fixed, trained=trained, record=record))
+    return with_examples(replace(model, fixed=fixed, trained=trained, record=record))
 
 
 def with_examples(model: SavedModel) -> SavedModel:

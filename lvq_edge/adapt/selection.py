@@ -70,7 +70,7 @@ def choose(evidence: Evidence, method: str) -> Candidate:
         can_mix or method in ("auto", "gain"),
         "this model's distance takes only a gain and an offset; use --method gain",
     )
-    triples = triples_in(fixed.channels if can_mix and width <= MOST_TURNED else [])
+    triples = triples_in(fixed.frontend.channels if can_mix and width <= MOST_TURNED else [])
     require(
         len(triples) or method != "rotation",
         f"a rotation needs triples such as ax, ay and az, among at most {MOST_TURNED} columns",

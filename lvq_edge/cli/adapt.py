@@ -51,7 +51,7 @@ def adapt(
     from lvq_edge.cli.rules import rule_fields
     from lvq_edge.export.footprint import estimate
     from lvq_edge.model import load
-    from lvq_edge.saved import file as storage
+    from lvq_edge.saved import file
 
     model = load(model_file)
     require(
@@ -59,13 +59,13 @@ def adapt(
         f"{DEFAULT_OUTPUT} is the model that is being adapted; name the new one with -o",
     )
     output = output or DEFAULT_OUTPUT
-    storage.check_replaceable(output)
+    file.check_replaceable(output)
     batches = batches_for(model, sources, reading, need_labels=True)
     raw, labels = gather(model.fixed, ((b.values, b.labels, b.runs) for b in batches))
     adapted = adaptation.adapt(model, raw, labels, method, flash, cycles)
     adapted.model.save(output)
 
-    target, unit = model.record.target, "windows" if model.fixed.windows else "rows"
+    target, unit = model.record.target, f"{model.fixed.frontend.unit}s"
     old, new = (estimate(each.fixed, target) for each in (model, adapted.model))
     more = [after - before for before, after in zip(old, new, strict=True)]
     cost = (

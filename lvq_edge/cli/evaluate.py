@@ -37,7 +37,7 @@ def evaluate(
 
     model = load(model_file)
     results = tally(model, sources, reading)
-    unit = "windows" if model.fixed.windows else "rows"
+    unit = f"{model.fixed.frontend.unit}s"
     click.echo(json.dumps(results, indent=2) if as_json else as_text(results, unit))
 
 

@@ -42,7 +42,7 @@ def rule_fields(model: "SavedModel") -> Iterator[str]:
     calibration, rules = model.record.calibration, model.fixed.rules
     if not calibration:
         return
-    unit = "windows" if model.fixed.windows else "rows"
+    unit = f"{model.fixed.frontend.unit}s"
     source = f"{calibration.rows:,} {unit}, {calibration.method}"
     yield field("Rules", f"{calibration.targets.flags()}; set on {source}")
     if rules and rules.margins:

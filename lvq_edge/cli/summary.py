@@ -76,7 +76,7 @@ def held_out(model: SavedModel) -> Iterator[str]:
     counts = np.bincount(model.fixed.labels, minlength=len(model.classes))
     rows = zip(model.classes, results.integer.sum(axis=1), counts, recalls, strict=True)
     yield table(
-        [("class", "windows" if model.fixed.windows else "rows", "prototypes", "recall")]
+        [("class", f"{model.fixed.frontend.unit}s", "prototypes", "recall")]
         + [(name, f"{n:,.0f}", str(count), percent(recall)) for name, n, count, recall in rows]
     )
     missed = [name for name, recall in zip(model.classes, recalls, strict=True) if recall < 0.5]

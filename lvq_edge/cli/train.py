@@ -49,13 +49,13 @@ def train(
 ) -> None:
     """Find the best model for DATA that fits the budgets."""
     from lvq_edge.recordings.reading import read_source
-    from lvq_edge.saved import file as storage
+    from lvq_edge.saved import file
     from lvq_edge.saved.calibration import Targets
 
     costs = {name: settled.get(name) for name in ("reject_cost", "outlier_cost")}
     positive = settled.get("positive") if rates["false_positive_rate"] else None
     targets = Targets(**rates, **costs, positive=positive)
-    storage.check_replaceable(output)
+    file.check_replaceable(output)
     source = read_source(sources, reading, windows)
     dataset = source.dataset
 

@@ -94,7 +94,7 @@ def verify(
 
     batches = read_inputs(model, sources, reading, need_labels=False) if sources else ()
     on_host, rows = check.check_on_host(model.fixed, probe, (one.prepared for one in batches), host)
-    unit = "window" if model.fixed.windows else "row"
+    unit = model.fixed.frontend.unit
     click.echo(_agreement_line(on_host, on_host.data_rows, unit))
     for agreement in check.check_on_all(machines, probe, rows):
         click.echo(_agreement_line(agreement, on_host.data_rows, unit))

@@ -25,8 +25,7 @@ from lvq_edge.data.roles import MAX_GROUPS, Roles, as_groups, choose_roles
 from lvq_edge.data.sampling import Reservoir, row_limit
 from lvq_edge.data.sources import classes_from_paths, find_files, is_query_sheet
 from lvq_edge.errors import LvqError, require
-from lvq_edge.export.text import LONGEST_LITERAL
-from lvq_edge.text import counted, listed, quoted
+from lvq_edge.text import LONGEST_LITERAL, counted, listed, quoted
 
 _SURVEY_ROWS, _SURVEY_CELLS, _SURVEY_BLOCK = 200_000, 2_000_000, 512
 _LATE_SHARE = 0.05  # of the rows; a column with fewer numbers holds marks, not a sensor

@@ -15,8 +15,7 @@ from lvq_edge.data.cells import to_name
 from lvq_edge.data.names import natural_key
 from lvq_edge.data.notes import add_note
 from lvq_edge.errors import LvqError, require
-from lvq_edge.export.folder import MARK
-from lvq_edge.files import scratch_folder
+from lvq_edge.files import MARK, scratch_folder
 from lvq_edge.text import counted, listed
 
 STDIN = "-"

@@ -122,7 +122,7 @@ def _context(
 
 
 def _scaling_block(model: FixedModel) -> Block:
-    scaling, notes = model.channel_scaling, model.channels
+    scaling, notes = model.frontend.scaling, model.frontend.channels
     tables = [
         CArray("offsets", "int32", scaling.offsets, "x = round(raw * 2^exponent) - offset", notes),
         CArray("exponents", "int8", scaling.exponents, "In the same order."),

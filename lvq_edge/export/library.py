@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lvq_edge.export.folder import MARK, write_folder
+from lvq_edge.export.folder import write_folder
 from lvq_edge.export.header import _environment, model_hash, render_pair
+from lvq_edge.files import MARK
 from lvq_edge.fixed.model import FixedModel
 
 VERSION = "1.0.0"  # the manifests need one; the hash in the description tells models apart
@@ -37,9 +38,9 @@ def write_library(
         "P": name.upper(),
         "version": VERSION,
         "description": f"Classifier {model_hash(model):08X} for {len(model.classes)} classes.",
-        "reading": list(zip(model.channels, _reading(model, examples), strict=True)),
+        "reading": list(zip(model.frontend.channels, _reading(model, examples), strict=True)),
         "windows": model.windows,
-        "scaling": model.channel_scaling,
+        "scaling": model.frontend.scaling,
     }
     texts = {f"src/{name}.h": header, f"src/{name}.c": source}
     for file in FILES:
@@ -48,9 +49,9 @@ def write_library(
 
 
 def _reading(model: FixedModel, examples: np.ndarray | None) -> list[str]:
-    x = np.zeros(len(model.channels))
+    x = np.zeros(len(model.frontend.channels))
     if examples is not None and len(examples) and not model.windows:
         x = examples[0]
     largest = np.finfo(np.float32).max
-    values = model.channel_scaling.restore(x).clip(-largest, largest).astype(np.float32)
+    values = model.frontend.scaling.restore(x).clip(-largest, largest).astype(np.float32)
     return [f"{value!s}f" for value in values]

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from lvq_edge.errors import require
+from lvq_edge.text import LONGEST_LITERAL
 
-LONGEST_LITERAL = 4000  # C99 promises 4095 bytes
 LONGEST_WORD = 20  # with the longest name, inside the 63 characters that C99 tells apart
 LONGEST_NAME = 30
 

@@ -10,6 +10,7 @@ from lvq_edge.fixed.arithmetic import FAR, blocks, check_table, relative_margin
 from lvq_edge.fixed.decision.conformal import Conformal, Sets, class_scores
 from lvq_edge.fixed.decision.rules import Rules
 from lvq_edge.fixed.forms import Form
+from lvq_edge.fixed.frontend.base import FrontEnd, PassThrough
 from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.fixed.scaling import Scaling
 
@@ -26,6 +27,8 @@ OK = 0  # the verdict on a row that is answered
 VERDICTS = ("ok", "missing", "pending", "ambiguous", "outlier")  # the name of v is VERDICTS[-v]
 
 MAX_CLASSES = 1000
+
+Stage = Scaling | Windows | Form | Rules | Conformal
 
 
 class Result(NamedTuple):
@@ -76,27 +79,18 @@ class FixedModel(Struct, frozen=True, forbid_unknown_fields=True):
             self.conformal.check_fit(len(self.classes))
 
     @property
-    def channels(self) -> list[str]:
-        """What `model_quantize` takes."""
-        return self.windows.channels if self.windows else self.features
+    def frontend(self) -> FrontEnd:
+        return self.windows or PassThrough(self.features, self.scaling)
 
     @property
-    def channel_scaling(self) -> Scaling:
-        """The scaling of `model_quantize`."""
-        return (self.windows or self).scaling
-
-    def quantize(self, raw: np.ndarray) -> np.ndarray:
-        """`model_quantize` for each row or sample."""
-        return self.windows.quantize(raw) if self.windows else self.scaling.apply(raw)
-
-    @property
-    def file_columns(self) -> list[str]:
-        whole_rows = self.windows and self.windows.whole_rows
-        return whole_rows.columns if whole_rows else self.channels
+    def stages(self) -> list[Stage]:
+        """From the sensor to the answer. Each has a quantiser, a C template, a cost and a check."""
+        stages = self.frontend.scaling, self.windows, self.form, self.rules, self.conformal
+        return [stage for stage in stages if stage is not None]
 
     def bounds(self) -> dict[str, int]:
-        stages = [stage for stage in (self.windows, self.form, self.rules) if stage]
-        return {name: bound for stage in stages for name, bound in stage.bounds().items()}
+        """The largest magnitude that each sum can reach, for any int16 input."""
+        return {name: bound for stage in self.stages for name, bound in stage.bounds().items()}
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """`model_predict` for each row of int16 inputs."""

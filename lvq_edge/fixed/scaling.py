@@ -35,6 +35,9 @@ class Scaling(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     def takes_floats(self) -> bool:
         return self.origins is None
 
+    def bounds(self) -> dict[str, int]:
+        return {}  # it saturates, and has no sums
+
     def carried(self, raw: np.ndarray) -> np.ndarray:
         """The values that a C function can be given in place of these. NaN and infinity stay."""
         if raw.dtype == np.int32:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from lvq_edge.data.rows import Frame, Rows
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.quantize.selection import check_carried
-from lvq_edge.saved import file as packing
+from lvq_edge.saved import file
 from lvq_edge.saved.columns import Columns
 from lvq_edge.saved.mixture import fit_class_mixture
 from lvq_edge.saved.model import Record, SavedModel
@@ -32,7 +32,7 @@ def recorded(
 
 def compact(table: np.ndarray) -> np.ndarray:
     """Rounded to float32 if it is large, which halves its place in the file."""
-    if table.size <= packing.MOST_PLAIN:
+    if table.size <= file.MOST_PLAIN:
         return table
     return table.clip(-3e38, 3e38).astype(np.float32).astype(np.float64)
 

@@ -7,7 +7,6 @@ import numpy as np
 from lvq_edge.cli.text import percent
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.targets import TARGETS
-from lvq_edge.fixed.frontend.features import in_sensor_units
 from lvq_edge.report import evidence as curves
 from lvq_edge.report import metric
 from lvq_edge.report.evidence import Evidence
@@ -67,7 +66,7 @@ def prototypes(model: SavedModel, readings: np.ndarray) -> Table:
     fixed = model.fixed
     room = max(MOST_CELLS // fixed.form.size, FEWEST_FEATURES)
     shown = metric.most_relevant(metric.relevance_matrix(model), room)
-    values = in_sensor_units(fixed, readings)[:, shown].tolist()
+    values = fixed.frontend.in_sensor_units(readings)[:, shown].tolist()
     rows = [
         [fixed.classes[fixed.labels[k]], str(k), *map(number, values[k])]
         for k in np.argsort(fixed.labels, kind="stable")
@@ -77,7 +76,9 @@ def prototypes(model: SavedModel, readings: np.ndarray) -> Table:
 
 def features(model: SavedModel) -> Table:
     columns, shares = model.record.columns, np.diag(metric.relevance_matrix(model))
-    figures = in_sensor_units(model.fixed, np.array([columns.low, columns.centre, columns.high]))
+    figures = model.fixed.frontend.in_sensor_units(
+        np.array([columns.low, columns.centre, columns.high])
+    )
     rows = [
         [name, str(j), f"{shares[j]:.2%}", *map(number, figures[:, j])]
         for j, name in enumerate(model.fixed.features)
@@ -126,4 +127,4 @@ def bounds(model: SavedModel) -> Table:
 
 
 def unit_of(model: SavedModel) -> str:
-    return "windows" if model.fixed.windows else "rows"
+    return f"{model.fixed.frontend.unit}s"

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from lvq_edge.errors import LvqError, require
 from lvq_edge.files import check_writable, write_atomically
-from lvq_edge.saved import file as packing
 
 VERSION = 2
 OPENING = b'{"format":"lvq-edge"'
@@ -106,12 +105,12 @@ def read(path: Path, kind: type[Content]) -> Content:
 
 
 def _plain(value: np.ndarray | np.generic) -> Any:
-    return value.tolist() if value.size <= packing.MOST_PLAIN else packing.packed(np.asarray(value))
+    return value.tolist() if value.size <= MOST_PLAIN else packed(np.asarray(value))
 
 
 def _table(_kind: type, content: Any) -> np.ndarray:
     if isinstance(content, dict):
-        table = packing.unpacked(content)
+        table = unpacked(content)
     else:
         table = np.array(
             msgspec.convert(content, NestedNumbers)

@@ -1,5 +1,6 @@
 """A finished model: what `train` saves, `load` returns and every other command works on."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from lvq_edge.errors import require
 from lvq_edge.export.targets import check_target
 from lvq_edge.fixed.arithmetic import check_signed
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.saved import file as storage
+from lvq_edge.saved import file
 from lvq_edge.saved.calibration import Calibration
 from lvq_edge.saved.columns import Columns
 from lvq_edge.saved.mixture import ClassMixture
@@ -75,7 +76,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """
 
     format: Literal["lvq-edge"] = "lvq-edge"
-    version: int = storage.VERSION
+    version: int = file.VERSION
     fixed: FixedModel
     trained: Trained
     record: Record
@@ -104,7 +105,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def features(self) -> list[str]:
         """The columns of a data file. For recordings, `fixed.features` are made from them."""
-        return self.fixed.file_columns
+        return self.fixed.frontend.file_columns
 
     @property
     def classes(self) -> list[str]:
@@ -118,9 +119,12 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """Rows as the C takes them, in the model's order; a data frame is matched by name."""
         if hasattr(X, "columns") and set(self.features) <= set(X.columns):
             X = X[self.features]
-        scaling = self.fixed.channel_scaling
+        scaling = self.fixed.frontend.scaling
         with np.errstate(over="ignore"):
             rows = scaling.carried(np.asarray(X, np.float32 if scaling.takes_floats else float))
         width = len(self.features)
         require(rows.shape[1:] == (width,), f"expected rows of {width} features, got {rows.shape}")
         return rows
+
+    def save(self, path: str | Path = "model.lvq") -> None:
+        file.write(Path(path), self)

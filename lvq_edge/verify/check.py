@@ -137,7 +137,7 @@ def footprint(
     chosen = rows.pick(evenly(len(rows.x), int(np.clip(METERED_WORK // work, 2, METERED_ROWS))))
     x, call, expected = chosen.x, f"{prefix}_predict(x)", model.predict(chosen.x)
     if model.windows:
-        x = chosen.column("samples").reshape(-1, len(model.channels))
+        x = chosen.column("samples").reshape(-1, len(model.frontend.channels))
         call = METERED_PUSH.format(p=prefix)
         expected = pushed(model, model.windows, x)
     with scratch_folder() as folder:

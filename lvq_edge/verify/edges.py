@@ -29,9 +29,9 @@ def edge_rows(model: FixedModel) -> Vectors:
     sensed = x
     if model.windows:
         samples = edge_stretches(model.windows, len(x), rng)
-        sensed = x.take(np.arange(len(model.channels)), axis=1, mode="wrap")
-        spread = every_magnitude(rng, len(model.channels))
-    raw, whole = unscaled(model.channel_scaling, sensed, spread, rng)
+        sensed = x.take(np.arange(len(model.frontend.channels)), axis=1, mode="wrap")
+        spread = every_magnitude(rng, len(model.frontend.channels))
+    raw, whole = unscaled(model.frontend.scaling, sensed, spread, rng)
     return Vectors(raw, whole, x, samples, np.zeros(len(x), int))
 
 

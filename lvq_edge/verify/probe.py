@@ -49,7 +49,7 @@ class Probe:
         self.stages = [*stages_of(model), *compiled_constants(header.interface)]
         self._self_test_rows = 2 * len(model.classes)
         self.hot_path = "stream_push" if model.windows else "predict"
-        channels, windows = len(model.channels), model.windows
+        channels, windows = len(model.frontend.channels), model.windows
         stretch = windows.length + windows.hop if windows else 0
         self.widths = {"raw": channels, "whole": channels, "x": len(model.features), None: 1}
         self.widths["samples"] = stretch * channels

@@ -31,18 +31,18 @@ for (int32_t k = 0; k < MODEL_N_CLASSES; k++) {
 
 
 def quantizing(model: FixedModel) -> Iterator[Stage]:
-    width = len(model.channels)
+    width = len(model.frontend.channels)
     outputs = [f"x[{j}]" for j in range(width)]
     code = f"int16_t x[{width}];\nput(model_quantize(in, x));\n{put_each('x', width)}"
 
     def expect(raw: np.ndarray) -> np.ndarray:
         verdicts = np.where(np.isfinite(raw).all(axis=1), OK, INVALID)
-        return np.column_stack([verdicts, model.quantize(raw)])
+        return np.column_stack([verdicts, model.frontend.quantize(raw)])
 
-    if model.channel_scaling.takes_floats:
+    if model.frontend.scaling.takes_floats:
         yield Stage("model_quantize", "raw", ["the verdict", *outputs], code, expect)
     code = f"int16_t x[{width}];\nmodel_quantize_i32(in, x);\n{put_each('x', width)}"
-    yield Stage("model_quantize_i32", "whole", outputs, code, model.quantize)
+    yield Stage("model_quantize_i32", "whole", outputs, code, model.frontend.quantize)
 
 
 def classifying(model: FixedModel) -> Iterator[Stage]:

@@ -7,7 +7,7 @@ from forms import FORMS
 
 from lvq_edge import LvqError
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.saved import file as storage
+from lvq_edge.saved import file as model_file
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ from lvq_edge.saved import file as storage
 )
 def test_an_edit_is_refused(form, path, value):
     def read():
-        return msgspec.convert(content, FixedModel, dec_hook=storage._table)
+        return msgspec.convert(content, FixedModel, dec_hook=model_file._table)
 
     content = msgspec.json.decode(msgspec.json.encode(FORMS[form], enc_hook=np.ndarray.tolist))
     read()

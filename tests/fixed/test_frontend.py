@@ -8,8 +8,8 @@ from models import behind_windows, random_model
 from msgspec.structs import replace
 
 from lvq_edge.errors import LvqError
-from lvq_edge.fixed.frontend.features import CORRELATION_ONE, OCTAVE, logarithm
-from lvq_edge.fixed.frontend.windows import Cutter, Feature, WholeRows, measure
+from lvq_edge.fixed.frontend.features import CORRELATION_ONE, OCTAVE, Feature, logarithm
+from lvq_edge.fixed.frontend.windows import Cutter, WholeRows, measure
 from lvq_edge.fixed.preprocessing import Preprocessor
 from lvq_edge.recordings.tilting import triads
 
@@ -79,7 +79,10 @@ def test_windows_stay_in_their_run_however_the_samples_arrive(length, hop, lengt
         assert np.array_equal(joined[starts + length - 1], piece[ends])
         found += [joined[start : start + length].tolist() for start in starts]
     assert found == wanted
-    assert cutter.unused == sum(size for size in lengths if size < length)
+    preprocess = Preprocessor(behind_windows(random_model(), max(length, 4), hop))
+    for piece in np.split(runs, sorted(cuts)):
+        preprocess(np.zeros((len(piece), 3), np.float32), piece)
+    assert preprocess.unused == sum(size for size in lengths if size < max(length, 4))
 
 
 def test_missing_samples_start_the_window_afresh():

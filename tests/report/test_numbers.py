@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from tables import blobs
 from whole_models import whole_model
 
-from lvq_edge.fixed.frontend.features import KINDS, in_sensor_units
+from lvq_edge.fixed.frontend.features import KINDS
 from lvq_edge.fixed.preprocessing import Preprocessor
 from lvq_edge.report import evidence
 from lvq_edge.report import evidence as curves
@@ -91,8 +91,8 @@ def test_each_class_has_the_profile_of_its_own_map():
 def test_window_features_come_back_in_the_sensors_units():
     model = behind_windows(random_model(len(KINDS), 3), 64, 64, channels=2)
     steps = np.random.default_rng(0).normal(0, 3000, (64, 2)) @ [[1, 0.5], [0, 1]] + 2000
-    raw = model.channel_scaling.restore(steps.round()).astype(np.float32)
-    shown = in_sensor_units(model, Preprocessor(model)(raw).values)[0]
+    raw = model.frontend.scaling.restore(steps.round()).astype(np.float32)
+    shown = model.frontend.in_sensor_units(Preprocessor(model)(raw).values)[0]
 
     def band(signal, octave):
         half = 1 << octave

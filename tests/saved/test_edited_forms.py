@@ -12,7 +12,7 @@ from lvq_edge.export.footprint import estimate
 from lvq_edge.export.header import render_header
 from lvq_edge.fixed.arithmetic import FAR
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.saved import file as storage
+from lvq_edge.saved import file as model_file
 from lvq_edge.training.forms import FloatForm
 
 NUMBERS = [-1, 0, 31, 300, 2**30, -(2**31), 2**62, 0.5]
@@ -41,7 +41,7 @@ def accepted(folder, kind, content, part):
         whole = plain | {part: edited} if part else edited
         path.write_text(json.dumps({"format": "lvq-edge", "version": 1, "content": whole}))
         try:
-            yield storage.read(path, wrapper).content
+            yield model_file.read(path, wrapper).content
         except LvqError:
             refused += 1
     assert refused > 10

@@ -9,7 +9,7 @@ import pytest
 from tables import blobs
 
 from lvq_edge import GMLVQ, LvqError, load
-from lvq_edge.saved import file as storage
+from lvq_edge.saved import file as model_file
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def test_saving_what_was_loaded_gives_the_same_bytes(model, tmp_path):
     model.save(tmp_path / "a.lvq")
     load(tmp_path / "a.lvq").save(tmp_path / "b.lvq")
     assert (tmp_path / "a.lvq").read_bytes() == (tmp_path / "b.lvq").read_bytes()
-    assert json.loads((tmp_path / "a.lvq").read_text())["version"] == storage.VERSION
+    assert json.loads((tmp_path / "a.lvq").read_text())["version"] == model_file.VERSION
 
 
 @pytest.mark.parametrize(
@@ -100,12 +100,12 @@ def test_a_damaged_model_is_replaced(model, tmp_path, damage):
 
 def test_an_earlier_version_is_saved_as_the_current_one(tmp_path):
     load(Path(__file__).parent / "fixtures/v1/dsp.lvq").save(tmp_path / "model.lvq")
-    assert json.loads((tmp_path / "model.lvq").read_text())["version"] == storage.VERSION
+    assert json.loads((tmp_path / "model.lvq").read_text())["version"] == model_file.VERSION
 
 
 def test_a_huge_file_and_an_endless_device_are_refused(tmp_path):
-    (tmp_path / "huge.lvq").write_bytes(storage.OPENING)
-    os.truncate(tmp_path / "huge.lvq", storage.MAX_BYTES + 1)
+    (tmp_path / "huge.lvq").write_bytes(model_file.OPENING)
+    os.truncate(tmp_path / "huge.lvq", model_file.MAX_BYTES + 1)
     with pytest.raises(LvqError, match="over the limit of 2 GiB"):
         load(tmp_path / "huge.lvq")
     with pytest.raises(LvqError, match="not a model file"):
@@ -115,8 +115,8 @@ def test_a_huge_file_and_an_endless_device_are_refused(tmp_path):
 def test_a_pipe_is_read_up_to_the_limit(model, tmp_path, monkeypatch):
     model.save(tmp_path / "model.lvq")
     os.mkfifo(pipe := tmp_path / "pipe")
-    content = (tmp_path / "model.lvq").read_bytes() + b" " * storage.CHUNK
-    monkeypatch.setattr(storage, "MAX_BYTES", len(content))
+    content = (tmp_path / "model.lvq").read_bytes() + b" " * model_file.CHUNK
+    monkeypatch.setattr(model_file, "MAX_BYTES", len(content))
     threading.Thread(target=pipe.write_bytes, args=[content]).start()
     assert load(pipe).classes == model.classes
     threading.Thread(target=pipe.write_bytes, args=[content + b" "]).start()
@@ -125,7 +125,7 @@ def test_a_pipe_is_read_up_to_the_limit(model, tmp_path, monkeypatch):
 
 
 def test_a_model_that_could_not_be_loaded_is_not_saved(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "MAX_BYTES", 100)
+    monkeypatch.setattr(model_file, "MAX_BYTES", 100)
     with pytest.raises(LvqError, match="over the limit"):
         model.save(tmp_path / "model.lvq")
     assert not list(tmp_path.iterdir())

@@ -10,7 +10,7 @@ from fixtures.make import FOLDER, answers_of, save
 
 from lvq_edge import Model, load
 from lvq_edge.fixed.forms.euclidean import Layout
-from lvq_edge.saved import file as storage
+from lvq_edge.saved import file as model_file
 
 FILES = sorted(FOLDER.parent.glob("v*/*.lvq"))
 
@@ -34,7 +34,7 @@ def kinds_in(annotation):
 
 
 def test_every_version_has_files():
-    assert {path.parent.name for path in FILES} == {f"v{n + 1}" for n in range(storage.VERSION)}
+    assert {path.parent.name for path in FILES} == {f"v{n + 1}" for n in range(model_file.VERSION)}
     for path in FILES:
         assert f"v{json.loads(path.read_bytes())['version']}" == path.parent.name
 

@@ -126,7 +126,7 @@ def test_rows_that_are_whole_windows(cli, order):
     given = [line["label"] for line in answers(cli("predict", "rows.csv"))]
     assert np.mean(given == labels) > 0.9
     model = load()
-    assert model.fixed.channels == list("xyz") and model.predict(rows).tolist() == given
+    assert model.fixed.frontend.channels == list("xyz") and model.predict(rows).tolist() == given
     cli("export", "--target", "cortex-m4")
     assert "all 60 windows" in cli("verify", "rows.csv").stdout
 

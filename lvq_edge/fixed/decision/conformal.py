@@ -56,6 +56,9 @@ class Conformal(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
         self.check_fit(classes)
         return np.full(classes, self.limit) if self.limits is None else self.limits
 
+    def bounds(self) -> dict[str, int]:
+        return {}  # its scores are margins, which are bounded by their definition
+
     def sets(self, scores: np.ndarray) -> Sets:
         """`scores` are rows x classes."""
         classes = scores.shape[1]

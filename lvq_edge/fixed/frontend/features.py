@@ -1,23 +1,23 @@
 """The features of a window, in whole numbers. templates/windows/ holds the same in C.
 
-Each takes a Signal: one channel of many windows. No sum is divided by the window's length, since
-the scaling that follows takes up any constant factor. Strengths are logarithms, since what tells
-signals apart is their ratio.
+A feature is a function and a line of KINDS. Each takes a Signal: one channel of many windows. No
+sum is divided by the window's length, since the scaling that follows takes up any constant factor.
+Strengths are logarithms, since what tells signals apart is their ratio.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-
-from lvq_edge.fixed.frontend.windows import Feature, Windows
-from lvq_edge.fixed.model import FixedModel
+from msgspec import Struct
 
 SPAN = (1 << 16) - 1  # of an int16
 CORRELATION_ONE = 1 << 16
 OCTAVE = 1 << 16
+MOST_OCTAVES = 6
+NEIGHBOURS = 5  # a channel is correlated with so many that follow it
 
 
 def logarithm(values: np.ndarray) -> np.ndarray:
@@ -106,27 +106,68 @@ def over_spreads(products: np.ndarray, signal: Signal, other: Signal) -> np.ndar
     return np.where(products < 0, -size, size)
 
 
+def exponential(values: np.ndarray) -> np.ndarray:
+    """The inverse of `logarithm`."""
+    octaves, fractions = np.divmod(np.clip(values / OCTAVE, 0, 64), 1)
+    return np.exp2(octaves) * (1 + fractions) - 1
+
+
 class Kind(NamedTuple):
     measure: Callable[..., np.ndarray]
+    family: str  # its name in --features
+    # For display: from its values, the window's length and its argument to a quantity in `unit`.
+    restore: Callable[[np.ndarray, int, int], np.ndarray]
+    unit: Literal["level", "amplitude", "none"]  # a level has the channel's offset too
     moments: int = 0  # 1 if it needs the channel's total, 2 if also its spread
-    argument: str | None = None  # what follows the signal: a second "channel" or an "octave"
+    argument: Literal["channel", "octave"] | None = None  # what it takes after the signal
+
+
+def as_is(values: np.ndarray, _length: int, _argument: int) -> np.ndarray:
+    return values
+
+
+def as_share(values: np.ndarray, _length: int, _argument: int) -> np.ndarray:
+    return values / CORRELATION_ONE
 
 
 KINDS = {
-    "mean": Kind(lambda signal: signal.total, 1),
-    "deviation": Kind(lambda signal: logarithm(signal.spread), 2),
-    "min": Kind(lambda signal: signal.samples.min(axis=1)),
-    "max": Kind(lambda signal: signal.samples.max(axis=1)),
-    "step": Kind(step),
-    "crossings": Kind(crossings, 1),
-    "band": Kind(band, 0, "octave"),
-    "correlation": Kind(correlation, 2, "channel"),
-    "lead": Kind(lead, 2, "channel"),
+    "mean": Kind(lambda s: s.total, "mean", lambda v, n, _: v / n, "level", moments=1),
+    "deviation": Kind(
+        lambda s: logarithm(s.spread),
+        "deviation",
+        lambda v, n, _: exponential(v) / np.sqrt(n),
+        "amplitude",
+        moments=2,
+    ),
+    "min": Kind(lambda s: s.samples.min(axis=1), "extremes", as_is, "level"),
+    "max": Kind(lambda s: s.samples.max(axis=1), "extremes", as_is, "level"),
+    "step": Kind(step, "step", lambda v, n, _: exponential(v) / (n - 1), "amplitude"),
+    "crossings": Kind(crossings, "crossings", as_is, "none", moments=1),
+    "band": Kind(
+        band,
+        "bands",
+        lambda v, n, octave: exponential(v) / np.sqrt(n + 1 - (2 << octave)),
+        "amplitude",
+        argument="octave",
+    ),
+    "correlation": Kind(correlation, "correlation", as_share, "none", 2, "channel"),
+    "lead": Kind(lead, "lead", as_share, "none", 2, "channel"),
 }
 
 
-MOST_OCTAVES = 6
-NEIGHBOURS = 5  # a channel is correlated with so many that follow it
+class Feature(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
+    kind: str
+    channel: int
+    argument: int = 0  # as its Kind says
+
+    @property
+    def channels(self) -> tuple[int, ...]:
+        is_pair = KINDS[self.kind].argument == "channel"
+        return (self.channel, self.argument) if is_pair else (self.channel,)
+
+    def name(self, channels: Sequence[str]) -> str:
+        octave = self.argument + 1 if KINDS[self.kind].argument == "octave" else ""
+        return f"{self.kind}{octave}({', '.join(channels[c] for c in self.channels)})"
 
 
 def offered(channels: int, length: int, kinds: Collection[str] = KINDS) -> list[Feature]:
@@ -143,37 +184,3 @@ def offered(channels: int, length: int, kinds: Collection[str] = KINDS) -> list[
         if name in kinds
         for place in places[kind.argument]
     ]
-
-
-def in_sensor_units(model: FixedModel, values: np.ndarray) -> np.ndarray:
-    """`values` are rows x `model.features`. Those of a table are in these units already."""
-    if not (windows := model.windows):
-        return values
-    pairs = zip(windows.features, values.T.astype(np.float64), strict=True)
-    return np.column_stack([restored(windows, *pair) for pair in pairs])
-
-
-def restored(windows: Windows, feature: Feature, values: np.ndarray) -> np.ndarray:
-    """A deviation or a band is a root mean square, and a step the mean size of one."""
-    length, offset = windows.length, windows.scaling.offsets[feature.channel]
-    unit = np.exp2(-windows.scaling.exponents[feature.channel])
-    match feature.kind:
-        case "mean":
-            return (values / length + offset) * unit
-        case "min" | "max":
-            return (values + offset) * unit
-        case "deviation":
-            return exponential(values) / np.sqrt(length) * unit
-        case "step":
-            return exponential(values) / (length - 1) * unit
-        case "band":
-            return exponential(values) / np.sqrt(length + 1 - (2 << feature.argument)) * unit
-        case "correlation" | "lead":
-            return values / CORRELATION_ONE
-    return values
-
-
-def exponential(values: np.ndarray) -> np.ndarray:
-    """The inverse of `signals.logarithm`."""
-    octaves, fractions = np.divmod(np.clip(values / OCTAVE, 0, 64), 1)
-    return np.exp2(octaves) * (1 + fractions) - 1

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from msgspec import Struct, field
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lvq_edge.errors import require
+from lvq_edge.fixed.frontend.base import Extracted, Extractor
 from lvq_edge.fixed.frontend.correction import Correction
-from lvq_edge.fixed.frontend.features import KINDS, SPAN, Signal
+from lvq_edge.fixed.frontend.features import KINDS, SPAN, Feature, Signal
 from lvq_edge.fixed.scaling import Scaling
 
 
@@ -47,21 +49,6 @@ MISSING = -32767
 SAMPLES_AT_ONCE = 1 << 15  # of one channel, which then stay in the cache
 
 
-class Feature(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
-    kind: str
-    channel: int
-    argument: int = 0  # as its Kind says
-
-    @property
-    def channels(self) -> tuple[int, ...]:
-        is_pair = KINDS[self.kind].argument == "channel"
-        return (self.channel, self.argument) if is_pair else (self.channel,)
-
-    def name(self, channels: Sequence[str]) -> str:
-        octave = self.argument + 1 if KINDS[self.kind].argument == "octave" else ""
-        return f"{self.kind}{octave}({', '.join(channels[c] for c in self.channels)})"
-
-
 class Windows(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Every `hop` samples, the last `length` are measured. `scaling` makes the samples int16."""
 
@@ -75,13 +62,15 @@ class Windows(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     correction: Correction | None = field(default_factory=lambda: None)  # of each int16 sample
     sample_rate: float | None = None  # in hertz, where it is known
 
+    unit: ClassVar[str] = "window"
+
     def __post_init__(self) -> None:
         check_window(self.length, self.hop)
         check_rate(self.sample_rate)
         channels = len(self.channels)
         require(channels <= MAX_CHANNELS, f"a recording has up to {MAX_CHANNELS} channels")
         require(channels == len(self.scaling.offsets), "the tables of the channels are uneven")
-        names = self.whole_rows.columns if self.whole_rows else self.channels
+        names = self.file_columns
         is_fine = len(set(names)) == len(names) and not any("\0" in name for name in names)
         require(is_fine, "a column's name is repeated or holds a NUL")
         limits = {None: 1, "channel": channels, "octave": self.length.bit_length() - 1}
@@ -96,6 +85,18 @@ class Windows(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         if self.whole_rows:
             is_even = len(self.whole_rows.columns) == channels * self.length
             require(is_even and self.hop == self.length, "the columns do not make one window")
+
+    @property
+    def file_columns(self) -> list[str]:
+        return self.whole_rows.columns if self.whole_rows else self.channels
+
+    @property
+    def span(self) -> int:
+        return 1 if self.whole_rows else self.length
+
+    @property
+    def overlap(self) -> int:
+        return (self.length - 1) // self.hop
 
     @property
     def kept_channels(self) -> list[int]:
@@ -129,6 +130,31 @@ class Windows(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     def measure(self, x: np.ndarray, starts: np.ndarray) -> np.ndarray:
         x = self.correction.apply(x) if self.correction else x
         return measure(self.features, self.length, x, starts)
+
+    def extractor(self) -> Extractor:
+        cutter = Cutter(self.length, self.hop)
+
+        def extract(raw: np.ndarray, is_whole: np.ndarray, runs: np.ndarray) -> Extracted:
+            if self.whole_rows:
+                rows, raw = np.arange(len(raw)), self.whole_rows.samples(raw, self.length)
+                samples, starts = self.quantize(raw), rows * self.length
+            else:
+                samples, starts, rows = cutter.cut(self.quantize(raw), runs)
+                starts, rows = starts[is_whole[rows]], rows[is_whole[rows]]
+            return Extracted(self.measure(samples, starts), rows, raw, samples, starts)
+
+        return extract
+
+    def in_sensor_units(self, values: np.ndarray) -> np.ndarray:
+        """A deviation or a band is a root mean square, and a step the mean size of one."""
+        zeros = self.scaling.restore(np.zeros(len(self.channels)))
+        steps, columns = np.exp2(-self.scaling.exponents), []
+        for feature, column in zip(self.features, values.T.astype(np.float64), strict=True):
+            kind = KINDS[feature.kind]
+            column = kind.restore(column, self.length, feature.argument)
+            column = column if kind.unit == "none" else column * steps[feature.channel]
+            columns.append(column + zeros[feature.channel] * (kind.unit == "level"))
+        return np.column_stack(columns)
 
 
 def check_window(length: int, hop: int) -> None:
@@ -168,7 +194,6 @@ class Cutter:
         self._length, self._hop = length, hop
         self._tail: np.ndarray | None = None
         self._run, self._age = -1, 0
-        self.unused = 0  # samples in runs that have not reached a window's length
 
     def cut(self, x: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The samples with those kept from before, each window's start there, its end in `x`."""
@@ -176,9 +201,6 @@ class Cutter:
         begun = np.where(np.diff(runs, prepend=self._run) != 0, places, -self._age)
         ages = places + 1 - np.maximum.accumulate(begun)
         ends = np.flatnonzero((ages >= self._length) & ((ages - self._length) % self._hop == 0))
-        self.unused += int(
-            np.sum(ages <= self._length) - self._length * np.sum(ages == self._length)
-        )
         joined = x if self._tail is None else np.concatenate([self._tail, x])
         if len(x):
             self._tail, self._run, self._age = joined[1 - self._length :], runs[-1], ages[-1]

@@ -8,7 +8,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from lvq_edge.errors import require
-from lvq_edge.fixed.frontend.features import in_sensor_units
 from lvq_edge.report import metric
 from lvq_edge.report.evidence import NO_LABEL
 from lvq_edge.report.metric import typical_readings
@@ -39,7 +38,7 @@ def plot_prototypes(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None
     order, columns = np.argsort(model.fixed.labels, kind="stable"), model.record.columns
     readings = typical_readings(model, drawing.evidence_of(model, X, y)).values[order]
     spreads = ((readings - columns.centre) / columns.spread)[:, shown].T
-    values = in_sensor_units(model.fixed, readings)[:, shown].T
+    values = model.fixed.frontend.in_sensor_units(readings)[:, shown].T
     image = drawing.heat_map(ax, spreads, "RdBu_r", -REACH, REACH)
     names = [model.fixed.features[j] for j in shown]
     drawing.name_ticks(ax.yaxis, names)
@@ -76,7 +75,7 @@ def plot_prototype_curves(
         :: -(-model.fixed.form.size // MOST_CURVES)
     ]
     readings = typical_readings(model, drawing.evidence_of(model, X, y)).values
-    values = in_sensor_units(model.fixed, readings[shown])
+    values = model.fixed.frontend.in_sensor_units(readings[shown])
     colours = drawing.class_colours(len(model.classes))
     ax.set_prop_cycle(color=colours[model.fixed.labels[shown]])
     ax.plot(values.T, linewidth=0.7, alpha=0.8, rasterized=True)
