@@ -37,9 +37,10 @@ def reading(data: str) -> Call:
 
 
 def searching(data: str) -> Call:
-    from lvq_edge.data.loading import read_dataset
     from lvq_edge.search.find import find_model
     from lvq_edge.search.pool import Request
+
+    from lvq_edge.data.loading import read_dataset
 
     return partial(find_model, read_dataset([data], ReadOptions()), Request())
 

@@ -30,6 +30,6 @@ __getattr__, __all__ = lazy_names(
             *("LGRLVQ", "LGMLVQ", "GTLVQ", "RSLVQ", "SNPC", "CELVQ", "SNG", "SRNG"),
             *("MedianLVQ", "RelationalLVQ"),
         ],
-        "model": ["Model", "load"],
+        "model": ["Model", "load", "train"],
     },
 )

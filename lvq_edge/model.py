@@ -1,5 +1,6 @@
 """`Model`: a saved model with the methods that Python users call."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -138,3 +139,21 @@ class Model(SavedModel, frozen=True):
 def load(path: str | Path = "model.lvq") -> Model:
     """Read and validate a model file."""
     return file.read(Path(path), Model)
+
+
+def train(
+    X: Any, y: Any, groups: Any = None, *, rate: float | None = None, **options: Any
+) -> Model:
+    """Search for the best model within the budgets, as `lvq-edge train` does.
+
+    The options are its flags, such as `flash="4k"` or `window=128`. Validation keeps each of the
+    `groups` on one side. With `window`, the rows are consecutive samples at `rate` hertz.
+    """
+    from lvq_edge import pipeline
+    from lvq_edge.config import TrainConfig
+    from lvq_edge.data.arrays import dataset_of
+
+    config, dataset = TrainConfig.of(**options), dataset_of(X, y, groups, rate)
+    for note in dataset.notes:
+        warnings.warn(note, stacklevel=2)
+    return Model.of(pipeline.train(dataset, config).model)

@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
+from lvq_edge.search.candidates import Candidate
+from lvq_edge.search.rare import lifts
+from lvq_edge.search.work import LONGEST_FIT, shortened, work
 from processes import finished
 
 from lvq_edge import GMLVQ, LvqError, MedianLVQ, load
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.saved import file as model_file
-from lvq_edge.search.candidates import Candidate
-from lvq_edge.search.rare import lifts
 from lvq_edge.search.trials import material_of
-from lvq_edge.search.work import LONGEST_FIT, shortened, work
 from lvq_edge.training.recipe import Recipe
 
 # RLIMIT_DATA leaves out address space that is only reserved.

@@ -19,7 +19,7 @@ from lvq_edge.saved.mixture import Affine
 from lvq_edge.saved.model import SavedModel
 from lvq_edge.search.budget import Budget
 from lvq_edge.text import counted, listed
-from lvq_edge.training.threads import one_blas_thread
+from lvq_edge.training.parallel import one_blas_thread
 
 LEAST_EXAMPLES = 8
 FITTED_ROWS, FITTED_WINDOWS, FITTED_EACH = 600, 140, 10  # more would add time and little else

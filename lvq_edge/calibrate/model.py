@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from lvq_edge.calibrate.scores import CalibrationSet, Holdout, non_overlapping
 from lvq_edge.calibrate.thresholds import as_learned, calibrated, without_rules
+from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.rows import Rows
 from lvq_edge.errors import require
 from lvq_edge.export.footprint import estimate
@@ -51,9 +52,11 @@ def with_learned_rules(
     seen = CalibrationSet.of(model.fixed.scaling.apply(rows.x), rows.y, rows.weights)
     trials = []
     if original and targets.reject_cost:
-        from lvq_edge.search.refits import cross_validated  # Only this needs Numba.
+        from lvq_edge.calibrate.holdout import cross_validated  # Only this needs Numba.
 
-        trials = cross_validated(model, *original)
+        values, labels, weights = original
+        dataset = Dataset.of(values, labels, model.classes, weights)
+        trials = cross_validated(model, dataset.take(np.flatnonzero(dataset.row_weights > 0)))
     fixed = as_learned(model.fixed, model.trained, seen, trials)
     method = f"each left out of one of {len(trials)} fits" if trials else "the training rows"
     count = sum(len(trial.held.x) for trial in trials) or len(rows.y)
@@ -73,8 +76,7 @@ def held_sample(
     model: FixedModel, x: np.ndarray, labels: np.ndarray, runs: np.ndarray
 ) -> CalibrationSet:
     """Consecutive inputs of the classifier, of which overlapping windows count as one."""
-    overlap = (model.windows.length - 1) // model.windows.hop if model.windows else None
-    return CalibrationSet.of(x, labels, independent=non_overlapping(runs, overlap))
+    return CalibrationSet.of(x, labels, independent=non_overlapping(runs, model.frontend.overlap))
 
 
 def labelled(model: SavedModel, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -76,7 +76,7 @@ class Scores(NamedTuple):
         return 1 / (self.effective_size + 1) <= rate + ROUNDING
 
 
-def non_overlapping(runs: np.ndarray, overlap: int | None) -> np.ndarray:
+def non_overlapping(runs: np.ndarray, overlap: int) -> np.ndarray:
     """A mask of consecutive windows that keeps as many as share no sample with each other.
 
     Each window shares samples with `overlap` neighbours on either side, within its run. Every
@@ -84,7 +84,7 @@ def non_overlapping(runs: np.ndarray, overlap: int | None) -> np.ndarray:
     """
     places = np.arange(len(runs))
     starts = np.maximum.accumulate(np.where(np.diff(runs, prepend=runs[:1]) != 0, places, 0))
-    return (places - starts) % ((overlap or 0) + 1) == 0
+    return (places - starts) % (overlap + 1) == 0
 
 
 def effective_size(weights: np.ndarray) -> float:

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from lvq_edge.adapt import METHODS
-from lvq_edge.cli.options import Amount, model_option
-from lvq_edge.cli.reading import reading_options
+from lvq_edge.cli.options import Amount, model_option, reading_options
 from lvq_edge.cli.text import field, next_line, percent
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from lvq_edge.cli.options import json_option, model_option
-from lvq_edge.cli.reading import reading_options
+from lvq_edge.cli.options import json_option, model_option, reading_options
 from lvq_edge.cli.text import field, percent, table
 from lvq_edge.data.options import ReadOptions
 

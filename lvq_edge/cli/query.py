@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from lvq_edge.cli.options import model_option
-from lvq_edge.cli.reading import reading_options
+from lvq_edge.cli.options import model_option, reading_options
 from lvq_edge.cli.text import print_notes
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require

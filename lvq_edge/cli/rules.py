@@ -1,39 +1,12 @@
-"""The flags of `train` for a model's rules, and what the commands say about them."""
+"""What the commands say about a model's rules."""
 
-import functools
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
-
-import click
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from lvq_edge.cli.text import field, listing
 
 if TYPE_CHECKING:
     from lvq_edge.saved.model import SavedModel
-
-Command = Callable[..., Any]
-
-_HELP = {
-    "reject_rate": "Call this share of rows ambiguous: those likeliest to be wrong.",
-    "outlier_rate": "Reject outliers, and at most this share of ordinary rows with them.",
-    "conformal": "Give sets of classes that miss the true one in this share of each class.",
-    "false_positive_rate": "Call at most this share of the other rows --positive.",
-}
-
-
-def rule_options(command: Command) -> Command:
-    """Pass the command `rates`, by the names of the fields of Wishes."""
-
-    @functools.wraps(command)
-    def with_rates(*args: Any, **given: Any) -> Any:
-        rates = {name: given.pop(name) for name in _HELP}
-        return command(*args, rates=rates, **given)
-
-    decorated: Command = with_rates
-    for name, text in reversed(_HELP.items()):
-        flag = "--" + name.replace("_", "-")
-        decorated = click.option(flag, type=float, metavar="R", help=text)(decorated)
-    return decorated
 
 
 def rule_fields(model: "SavedModel") -> Iterator[str]:

@@ -1,17 +1,23 @@
 """What `train` and `info` say about a model."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+import click
 import numpy as np
 
-from lvq_edge.cli.text import field, listing, percent, table
+from lvq_edge.cli.rules import rule_fields
+from lvq_edge.cli.text import field, listing, next_line, percent, table
 from lvq_edge.cli.windows import window_fields
 from lvq_edge.export.budget import Limits
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.targets import bounded_figures, members
-from lvq_edge.saved.model import SavedModel, Tried
-from lvq_edge.search.description import description, shortlist_and_bits
+from lvq_edge.saved.model import SavedModel, Tried, description, shortlist_and_bits
 from lvq_edge.training import objectives
+
+if TYPE_CHECKING:
+    from lvq_edge.pipeline import Outcome
 
 TRADE_OFFS_SHOWN = 7
 
@@ -117,3 +123,25 @@ def trade_off(model: SavedModel) -> Iterator[str]:
             for t in sorted(shown, key=lambda t: t.flash)
         ]
     )
+
+
+def print_training(outcome: "Outcome", output: Path) -> None:
+    model, dataset, notes = outcome
+    target, unit = model.record.target, model.fixed.frontend.unit
+    named = [] if output == Path("model.lvq") else ["-m", output]
+    lines = [
+        field("Data", f"{len(dataset.labels):,} {unit}s, {len(dataset.classes)} classes"),
+        *columns(model),
+        *(field("Note", note) for note in notes),
+        *(field("Warning", warning) for warning in dataset.warnings),
+        *trade_off(model),
+        design(model),
+        *held_out(model),
+        *rule_fields(model),
+        footprint(model, target),
+        field("Saved", str(output)),
+        next_line(
+            "export", "--target", "cortex-m" if target.startswith("cortex-m") else target, *named
+        ),
+    ]
+    click.echo("\n".join(lines))

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lvq_edge.cli.options import TARGET, model_option
-from lvq_edge.cli.reading import reading_options
+from lvq_edge.cli.options import TARGET, model_option, reading_options
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
 

@@ -67,6 +67,12 @@ _MAX_CHANNELS = 24
 _MIN_RUN = 64
 
 
+TIME_SERIES_HINT = (
+    "The rows look like consecutive samples of a signal, and each was classified alone. "
+    "For features over time, add --window N, the number of samples in a second or two."
+)
+
+
 def looks_like_time_series(dataset: Dataset) -> bool:
     """Few channels, in long runs, where each row is much like the one before."""
     values, runs = dataset.values[:_ROWS].astype(float), dataset.runs[:_ROWS]

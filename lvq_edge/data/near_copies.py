@@ -9,7 +9,8 @@ least half of the classes.
 
 import numpy as np
 
-from lvq_edge.data.rows import squared_distances, standard_frame
+from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.rows import fingerprints, squared_distances, standard_frame
 
 FEWEST_ROWS = 30  # in a class; fewer cannot show either sign
 MOST = 0.75  # of the rows of a class
@@ -108,3 +109,22 @@ def connected(links: np.ndarray, count: int) -> np.ndarray:
     graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), (count, count))
     sets = connected_components(graph, directed=False)[1]
     return np.unique(sets, return_index=True)[1][sets]
+
+
+def first_copies(dataset: Dataset) -> np.ndarray:
+    """For each row, the first of its near-copies; itself where a few values recur by nature."""
+    if dataset.overlap > 1:  # We cut these windows ourselves, so they are in order.
+        return np.arange(len(dataset.labels))
+    hashes = fingerprints(dataset.values, dataset.labels)
+    _, first, copies = np.unique(hashes, return_index=True, return_inverse=True)
+    if len(first) < len(hashes) / 8 and is_discrete(dataset.values[first]):
+        return np.arange(len(hashes))
+    distinct = np.sort(first)
+    near = distinct[first_near_copies(dataset.values[distinct], dataset.labels[distinct])]
+    return near[np.searchsorted(distinct, first[copies])]
+
+
+def is_discrete(distinct: np.ndarray) -> bool:
+    """Whether distinct rows are made of few levels, as those of switches and small counts are."""
+    levels = [len(np.unique(column)) for column in distinct[:4096].T]
+    return len(levels) == 1 or 2 * max(levels) <= max(min(len(distinct), 4096), 16)

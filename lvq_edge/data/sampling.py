@@ -15,6 +15,19 @@ MAX_SAMPLES = 4_000_000
 MAX_SAMPLE_CELLS = 60_000_000
 
 
+def stratified(labels: np.ndarray, most: int, least: int = 20) -> tuple[np.ndarray, np.ndarray]:
+    """About `most` rows, evenly spaced within each class, and how many rows each stands for.
+
+    All classes have one quota of at least `least` rows, so a rare class keeps all of its own.
+    """
+    counts = np.bincount(labels)
+    quota = len(labels) if len(labels) <= most else max(most // len(counts[counts > 0]), least)
+    strides = np.maximum(-(-counts // quota), 1)
+    places = [np.flatnonzero(labels == label)[::stride] for label, stride in enumerate(strides)]
+    kept = np.sort(np.concatenate(places))
+    return kept, strides[labels[kept]].astype(np.float32)
+
+
 def row_limit(features: int, stretch: int) -> int:
     if stretch > 1:
         return min(MAX_SAMPLES, MAX_SAMPLE_CELLS // features)

@@ -9,11 +9,14 @@ from msgspec import Struct
 from lvq_edge.errors import require
 from lvq_edge.export.targets import check_target
 from lvq_edge.fixed.arithmetic import check_signed
+from lvq_edge.fixed.forms import Form
+from lvq_edge.fixed.forms.linear import NARROW_BITS
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.saved import file
 from lvq_edge.saved.calibration import Calibration
 from lvq_edge.saved.columns import Columns
 from lvq_edge.saved.mixture import ClassMixture
+from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trained import Trained
 
 if TYPE_CHECKING:
@@ -128,3 +131,21 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def save(self, path: str | Path = "model.lvq") -> None:
         file.write(Path(path), self)
+
+
+def description(recipe: Recipe, size: int, shortlist: int, bits: int) -> str:
+    parts = [f"{size} prototypes"]
+    parts += [recipe.exemplars] if recipe.exemplars else []
+    parts += [f"{recipe.distance} distance"] if recipe.distance != "euclidean" else []
+    parts += [f"{recipe.tangents} tangents"] if recipe.tangents else []
+    parts += [f"rank {recipe.rank}" if recipe.rank else "full rank"] if recipe.has_rank else []
+    parts += ["diagonal metric"] if recipe.metric == "diagonal" else []
+    parts += [f"a metric for each {recipe.local}"] if recipe.local else []
+    parts += [f"shortlist {shortlist}"] if shortlist else []
+    parts += ["16-bit tables"] if bits > NARROW_BITS else []
+    return ", ".join(parts)
+
+
+def shortlist_and_bits(form: Form) -> tuple[int, int]:
+    shortlist, linear = getattr(form, "shortlist", None), getattr(form, "map", None)
+    return shortlist.length if shortlist else 0, linear.bits if linear else NARROW_BITS

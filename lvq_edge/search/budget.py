@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from lvq_edge.errors import LvqError
 from lvq_edge.export.footprint import Footprint, estimate
 from lvq_edge.export.targets import QUICK_LAYOUTS
 from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean, Shortlist
@@ -16,20 +17,22 @@ from lvq_edge.fixed.model import FixedModel
 DEFAULT_FLASH = 4096
 
 
-def unchanged(model: FixedModel) -> FixedModel:
-    return model
-
-
 @dataclass(frozen=True)
 class Budget:
     target: str = "cortex-m4"
     flash: int | None = None
     cycles: int | None = None
-    # Adds the stages that will stand before and after the classifier, since they count too.
-    complete: Callable[[FixedModel], FixedModel] = unchanged
+    # Each adds a stage that will stand before or after the classifier, since those count too.
+    stages: tuple[Callable[[FixedModel], FixedModel], ...] = ()
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self.flash or self.cycles)
 
     def footprint(self, model: FixedModel) -> Footprint:
-        return estimate(self.complete(model), self.target)
+        for attach in self.stages:
+            model = attach(model)
+        return estimate(model, self.target)
 
     def allows(self, cost: Footprint) -> bool:
         return cost.flash <= (self.flash or math.inf) and cost.cycles <= (self.cycles or math.inf)
@@ -45,6 +48,12 @@ class Budget:
         """The layout that fits and gives most speed for its flash; None if none fits."""
         fitting = [way for way in self.layouts(model) if self.allows(way[0])]
         return min(fitting, key=lambda way: way[0].flash * way[0].cycles)[1] if fitting else None
+
+    def fitted(self, model: FixedModel) -> FixedModel:
+        """`laid_out`, for a model that the search has costed."""
+        if (laid_out := self.laid_out(model)) is None:
+            raise LvqError("the trained model is just over its budget; allow a few more bytes")
+        return laid_out
 
     def fits(self, template: FixedModel, size: int, shortlist: int = 0) -> bool:
         return self.laid_out(stand_in(template, size, shortlist)) is not None

@@ -1,7 +1,7 @@
-"""The cross-validated answers of the candidates tried so far, and what follows from them."""
+"""The cross-validated answers of the candidates tried so far, and the rule that picks one."""
 
-import dataclasses
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,149 +9,151 @@ from lvq_edge.calibrate.margins import best_threshold
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import NEVER, Fold, Split
 from lvq_edge.fixed.model import AMBIGUOUS
+from lvq_edge.quantize.candidate import Candidate, TrainingSet, build
 from lvq_edge.quantize.selection import lost_classes
-from lvq_edge.search.candidates import Candidate, Material, answers
-from lvq_edge.search.jobs import side_by_side
-from lvq_edge.search.rare import lifts
-from lvq_edge.search.surrogate import coordinates, doubts, posterior
+from lvq_edge.search.surrogate import coordinates, posterior
 from lvq_edge.training.objectives import confusion_of, score
+from lvq_edge.training.parallel import in_parallel, one_blas_thread
 
-INTEGER, FLOAT, JUDGED = 0, 1, 2  # the last is INTEGER, less the rows that it pays to reject
-UNTESTED = -100
-CLEARLY = 3  # standard errors
-CHURN = 0.3  # of a model's errors, the share that another seed would make elsewhere
+CHURN = 0.3  # of a model's errors, the share that another seed would make on other rows
 
 
-def material_of(dataset: Dataset, chosen: np.ndarray | slice = slice(None)) -> Material:
-    values, labels = dataset.values[chosen], dataset.labels[chosen]
-    weights = lifts(dataset)[labels] * (1 if dataset.weights is None else dataset.weights[chosen])
-    return Material.of(values, labels, weights, dataset.features, dataset.classes)
+def is_clearly_better(gain: np.ndarray | float, standard_error: np.ndarray | float) -> np.ndarray:
+    """The one-standard-error rule, by which every choice of the search is made."""
+    return np.greater(gain, standard_error)
 
 
-def task_of(dataset: Dataset, fold: Fold) -> tuple[Material, np.ndarray]:
-    if fold.values is not None:
-        dataset = dataclasses.replace(dataset, values=fold.values)
-    return material_of(dataset, fold.train), dataset.values[fold.test]
+class Answers(NamedTuple):
+    """A candidate's answer for each row, from the fold that did not train on it."""
+
+    integer: np.ndarray
+    floating: np.ndarray
+    with_rejects: np.ndarray  # `integer`, less the rows that are worth rejecting at a reject cost
+
+
+def answers_of(candidate: Candidate, examples: TrainingSet, test: np.ndarray) -> np.ndarray:
+    """What the integer model and the float one say of the `test` rows, and the integer margins."""
+    with one_blas_thread():  # A worker of a cluster has not set this yet.
+        trained, fixed = build(candidate, examples)
+        x = fixed.scaling.apply(test[:, trained.form.kept])
+        margins = fixed.classify(x).margin if candidate.recipe.reject_cost else np.zeros(len(x))
+        return np.array([fixed.predict(x), trained.predict(test), margins // 2], np.int16)
 
 
 class Trials:
-    def __init__(self, dataset: Dataset, split: Split, prefer_small: bool) -> None:
-        self.dataset, self.split, self.prefer_small = dataset, split, prefer_small
-        self.tasks = [task_of(dataset, fold) for fold in split.folds]
-        self.lifts = lifts(dataset)
+    """A method that takes `without` leaves out the rows of that fold."""
+
+    def __init__(self, dataset: Dataset, split: Split, prefers_small: bool) -> None:
+        self.dataset, self.split, self.prefers_small = dataset, split, prefers_small
         self.candidates: list[Candidate] = []
-        self.answers: list[np.ndarray] = []  # each: kind x repeat x row
+        self.answers: list[Answers] = []
+        self._tasks = [self._task(fold) for fold in split.folds]
+        self._is_tested = np.zeros(len(dataset.labels), bool)
+        for fold in split.folds:
+            self._is_tested[fold.test] = True
+        self._class_factors = dataset.rare_class_factors()
+        self._keeps_classes: list[bool] = []
         self._log_errors: dict[tuple[int, int], tuple[float, float]] = {}
 
-    def run(self, candidates: Sequence[Candidate]) -> None:
-        jobs = ((candidate, *task) for candidate in candidates for task in self.tasks)
-        results = iter(side_by_side(answers, jobs))
-        for candidate in candidates:
-            given = np.full((3, self.split.repeats, len(self.dataset.labels)), UNTESTED, np.int16)
-            for fold in self.split.folds:
-                given[:, fold.repeat, fold.test] = next(results)
-            given[JUDGED] = self.judged(given[INTEGER], given[JUDGED], candidate.recipe.reject_cost)
-            self.candidates.append(candidate)
-            self.answers.append(given)
+    def _task(self, fold: Fold) -> tuple[TrainingSet, np.ndarray]:
+        data = fold.dataset or self.dataset
+        return TrainingSet.of(data, fold.train), data.values[fold.test]
 
-    def judged(self, given: np.ndarray, margins: np.ndarray, cost: float | None) -> np.ndarray:
+    def run(self, candidates: Sequence[Candidate]) -> None:
+        jobs = ((candidate, *task) for candidate in candidates for task in self._tasks)
+        results = iter(in_parallel(answers_of, jobs))
+        for candidate in candidates:
+            given = np.zeros((3, len(self.dataset.labels)), np.int16)
+            for fold in self.split.folds:
+                given[:, fold.test] = next(results)
+            integer, floating, margins = given
+            rejecting = self._with_rejects(integer, margins, candidate.recipe.reject_cost)
+            self.candidates.append(candidate)
+            self.answers.append(Answers(integer, floating, rejecting))
+            self._keeps_classes.append(not self.loses_a_class(len(self.answers) - 1))
+
+    def _with_rejects(
+        self, given: np.ndarray, margins: np.ndarray, cost: float | None
+    ) -> np.ndarray:
         if not cost:
             return given
-        tested, data = given != UNTESTED, self.dataset
-        gains = ((given != data.labels) - cost) * (1 if data.weights is None else data.weights)
-        least = best_threshold(margins[tested], gains[tested])
-        return np.where(tested & (margins < least), AMBIGUOUS, given)
+        gains = ((given != self.dataset.labels) - cost) * self.dataset.row_weights
+        least = best_threshold(margins[self._is_tested], gains[self._is_tested])
+        return np.where(margins < least, AMBIGUOUS, given)
 
-    def confusion(self, index: int, kind: int, rows: np.ndarray | bool = True) -> np.ndarray:
-        """Of one candidate over the marked rows, averaged over the repeats."""
-        given, data = self.answers[index][kind], self.dataset
-        repeat, row = np.nonzero((given != UNTESTED) & rows)
-        weights = None if data.weights is None else data.weights[row]
-        counts = confusion_of(data.labels[row], given[repeat, row], len(data.classes), weights)
-        return counts / len(given)
+    def confusion(self, given: np.ndarray, rows: np.ndarray | bool = True) -> np.ndarray:
+        data, rows = self.dataset, self._is_tested & rows
+        return confusion_of(
+            data.labels[rows], given[rows], len(data.classes), data.row_weights[rows]
+        )
 
-    def score(self, index: int, kind: int = INTEGER, rows: np.ndarray | bool = True) -> float:
-        recipe, confusion = self.candidates[index].recipe, self.confusion(index, kind, rows)
-        if recipe.reject_cost:  # a rejected row counts as partly right
+    def score(
+        self, index: int, kind: str = "with_rejects", rows: np.ndarray | bool = True
+    ) -> float:
+        """`kind` is a field of Answers."""
+        recipe = self.candidates[index].recipe
+        confusion = self.confusion(getattr(self.answers[index], kind), rows)
+        if recipe.reject_cost:  # A rejected row counts as partly right.
             spared = (1 - recipe.reject_cost) * confusion[:, -1]
             confusion += np.column_stack([np.diag(spared), -spared])
-        return score(recipe, confusion * self.lifts[:, None])
+        return score(recipe, confusion * self._class_factors[:, None])
 
     def loses_a_class(self, index: int) -> bool:
         """Whether quantisation clearly costs a class rows. A shortlist trades some by design."""
-        labels, given = self.dataset.labels, self.answers[index]
-        rows, *hits = (
-            np.bincount(labels, marked.mean(axis=0))
-            for marked in (
-                given[FLOAT] != UNTESTED,
-                given[FLOAT] == labels,
-                given[INTEGER] == labels,
-            )
-        )
-        return not self.candidates[index].shortlist and bool(lost_classes(rows, *hits).any())
+        labels, given, tested = self.dataset.labels, self.answers[index], self._is_tested
+        marks = True, given.floating == labels, given.integer == labels
+        counts = (np.bincount(labels, tested & marked) for marked in marks)
+        return not self.candidates[index].shortlist and bool(lost_classes(*counts).any())
 
     def log_errors(self, without: int = NEVER) -> tuple[np.ndarray, np.ndarray]:
-        """Each candidate's log error and its variance, leaving out the rows of one block."""
-        rows = self.split.blocks != without
+        """Each candidate's log error and its variance."""
         for index in range(len(self.candidates)):
             if (index, without) not in self._log_errors:
-                error = 1 - self.score(index, JUDGED, rows) + 1 / rows.sum()
-                variance = CHURN / (error * rows.sum() * self.split.repeats**0.5)
-                variance /= self.split.independent
-                if cost := self.candidates[index].recipe.reject_cost:  # small losses vary less
-                    confusion = self.confusion(index, JUDGED, rows)
-                    rejected = confusion[:, -1].sum() / confusion.sum()
-                    variance *= max(1 - cost * (1 - cost) * rejected / error, cost)
-                self._log_errors[index, without] = np.log(error), variance
-        errors, noise = np.array(
-            [self._log_errors[index, without] for index in range(len(self.candidates))]
-        ).T
-        # How bad the bad ones are says nothing about the good ones.
+                self._log_errors[index, without] = self._log_error(index, without)
+        known = [self._log_errors[index, without] for index in range(len(self.candidates))]
+        errors, noise = np.array(known).T
+        # How far behind a poor candidate is says nothing about the good ones, so it is compressed.
         return np.log1p(errors - errors.min()), noise
 
-    def smoothed(self, without: int = NEVER) -> tuple[np.ndarray, float]:
-        """Each candidate's log error, pooled with those of its like; and the standard error."""
+    def _log_error(self, index: int, without: int) -> tuple[float, float]:
+        rows = self.split.numbers != without
+        error = 1 - self.score(index, rows=rows) + 1 / rows.sum()
+        variance = CHURN / (error * rows.mean() * self.split.independent)
+        if cost := self.candidates[index].recipe.reject_cost:  # Many small losses vary less.
+            confusion = self.confusion(self.answers[index].with_rejects, rows)
+            rejected = confusion[:, -1].sum() / confusion.sum()
+            variance *= max(1 - cost * (1 - cost) * rejected / error, cost)
+        return np.log(error), variance
+
+    def leaders(self, without: int = NEVER) -> list[int]:
+        """The candidates that no other is clearly better than, the best first.
+
+        Each error is first pooled with those of similar candidates.
+        """
         errors, noise = self.log_errors(without)
         places = coordinates(self.candidates, len(self.dataset.classes))
-        smooth, error = posterior(places, errors, noise, places)[0], np.sqrt(noise.max())
+        errors = posterior(places, errors, noise, places)[0]
+        order = np.argsort(errors, stable=True)
+        near = order[~is_clearly_better(errors[order] - errors.min(), np.sqrt(noise.max()))]
         # A rare class hardly moves the error, so keeping it has to be asked for by itself.
-        keeps_all = np.array([not self.loses_a_class(index) for index in range(len(smooth))])
-        if (keeps_all & (smooth <= smooth.min() + error)).any():
-            smooth = np.where(keeps_all, smooth, np.inf)
-        return smooth, error
-
-    def leaders(self) -> list[Candidate]:
-        """The candidates that are not clearly behind the best, in order."""
-        smooth, error = self.smoothed()
-        limit = smooth.min() + CLEARLY * error
-        return [self.candidates[i] for i in np.argsort(smooth, stable=True) if smooth[i] <= limit]
-
-    def prefers_small(self, without: int = NEVER) -> bool:
-        """Also within a budget, once a candidate makes no error."""
-        rows, tried = self.split.blocks != without, range(len(self.candidates))
-        return self.prefer_small or any(self.score(index, INTEGER, rows) == 1 for index in tried)
+        return [index for index in near.tolist() if self._keeps_classes[index]] or near.tolist()
 
     def choose(self, without: int = NEVER) -> int:
-        """The best candidate by the smoothed error, or the smallest within the noise of it."""
-        smooth, error = self.smoothed(without)
-        best = int(
-            np.argmin(
-                smooth
-                + error * doubts(self.candidates, self.dataset, self.split.independent, False)
-            )
+        """The best leader within a budget, and without one the smallest."""
+        leaders, shape = (
+            self.leaders(without),
+            (len(self.dataset.features), len(self.dataset.classes)),
         )
-        if not self.prefers_small(without):
-            return best
-        near = np.flatnonzero(smooth <= max(smooth.min() + error, smooth[best]))
-        shape = len(self.dataset.features), len(self.dataset.classes)
-        return int(min(near, key=lambda at: (self.candidates[at].parameters(*shape), smooth[at])))
+        if not self.prefers_small:
+            return leaders[0]
+        return min(leaders, key=lambda index: self.candidates[index].parameters(*shape))
 
-    def honest_confusions(self) -> tuple[np.ndarray, np.ndarray]:
-        """Integer and float results where each block is answered by the choice of the others."""
-        blocks = np.setdiff1d(self.split.blocks, [NEVER])
+    def nested_confusions(self) -> tuple[np.ndarray, np.ndarray]:
+        """Integer and float results where each fold is answered by the choice of the others."""
+        numbers = np.setdiff1d(self.split.numbers, [NEVER])
         total = np.zeros((2, len(self.dataset.classes), len(self.dataset.classes) + 1))
-        for block in blocks:
-            index = self.choose(block if len(blocks) > 1 else NEVER)
-            rows = self.split.blocks == block
-            total += [self.confusion(index, kind, rows) for kind in (INTEGER, FLOAT)]
-        return total[INTEGER], total[FLOAT]
+        for number in numbers:
+            given = self.answers[self.choose(number if len(numbers) > 1 else NEVER)]
+            rows = self.split.numbers == number
+            total += [self.confusion(given.integer, rows), self.confusion(given.floating, rows)]
+        return total[0], total[1]

@@ -13,11 +13,11 @@ from lvq_edge.training.fast_math import new_state
 from lvq_edge.training.initialisers import ROWS_PER_CENTRE, first_prototypes
 from lvq_edge.training.loop import Schedule, descend, measure_all
 from lvq_edge.training.objectives import weigh
+from lvq_edge.training.parallel import one_blas_thread
 from lvq_edge.training.parts import Cost, Penalty, inherit
 from lvq_edge.training.penalties import NoPenalty
 from lvq_edge.training.pruning import neediest, share_out, survivors
 from lvq_edge.training.recipe import KOHONEN, Recipe
-from lvq_edge.training.threads import one_blas_thread
 from lvq_edge.training.trained import Trained
 from lvq_edge.training.validation import MAX_CELLS, check_size
 from lvq_edge.training.winners import HUGE, TINY

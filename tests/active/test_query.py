@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from lvq_edge.recordings.options import WindowOptions
+from lvq_edge.recordings.reading import read_source
 from signals import CHANNELS, recording, write_recordings, write_samples
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
@@ -14,8 +16,6 @@ from lvq_edge import GLVQ, LvqError, learn_actively, load
 from lvq_edge.active.query import Picker
 from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.recordings.options import WindowOptions
-from lvq_edge.recordings.reading import read_source
 
 SMALL = "--model", "glvq", "--prototypes", 1
 NAMES = ["f0", "f1", "f2", "f3"]

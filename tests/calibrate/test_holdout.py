@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from lvq_edge.search.holdout import hold_out
 from tables import blobs, write_table
 
 from lvq_edge import LvqError, load
 from lvq_edge.calibrate.scores import Scores, ceiling, evidence, non_overlapping
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.saved.calibration import Targets
-from lvq_edge.search.holdout import hold_out
 
 
 def dataset_of(labels, groups=None, values=None):

@@ -10,12 +10,12 @@ import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from lvq_edge.recordings.options import WindowOptions
+from lvq_edge.recordings.reading import read_source
 
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.stream import fetch_rows
 from lvq_edge.errors import LvqError
-from lvq_edge.recordings.options import WindowOptions
-from lvq_edge.recordings.reading import read_source
 
 seeded = settings(
     max_examples=100,

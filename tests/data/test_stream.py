@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from lvq_edge.cli.reading import reading_options
+from lvq_edge.cli.options import reading_options
 from lvq_edge.data.formats import text as text_reader
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.output import CsvWriter, Names

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from lvq_edge.training.imitation import voted_rows
 from tables import write_table
 
 from lvq_edge import load
 from lvq_edge.data.rows import distinct_rows
-from lvq_edge.training.imitation import voted_rows
+from lvq_edge.search.kernel_ridge import RIDGES, fit_kernel_ridge, held_out_losses, matern
 from lvq_edge.training.recipe import Recipe
-from lvq_edge.training.smoother import RIDGES, fit_smoother, held_out_losses, matern
 from lvq_edge.training.trainer import train
 
 
@@ -34,7 +34,7 @@ def test_the_smoother_finds_a_border_that_its_voter_cannot_and_bears_a_wild_valu
     (x, y), (new, truth) = ring(300, 0), ring(2000, 1)
     x[0, 3] = 1e30
     voter = train(distinct_rows(x, y, None, 2), Recipe(per_class=1, metric="none"))
-    beliefs = fit_smoother(x, y, np.arange(300) % 5, [voter]).beliefs(new)
+    beliefs = fit_kernel_ridge(x, y, np.arange(300) % 5, [voter]).beliefs(new)
     assert np.mean(beliefs.argmax(axis=1) == truth) > 0.88 > np.mean(voter.predict(new) == truth)
 
 

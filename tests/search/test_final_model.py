@@ -1,6 +1,7 @@
 """The model that is saved must be as good as the trial that won."""
 
 import numpy as np
+from lvq_edge.search.candidates import Candidate, Material, final_build
 from tables import blobs
 
 from lvq_edge.data.rows import Rows
@@ -8,7 +9,6 @@ from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.quantize.fine_tuning import choose_shortlist, stretch_hits
 from lvq_edge.search import candidates
-from lvq_edge.search.candidates import Candidate, Material, final_build
 from lvq_edge.training.recipe import Recipe
 
 

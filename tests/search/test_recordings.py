@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from lvq_edge.recordings.options import WindowOptions
+from lvq_edge.recordings.reading import read_source
 from signals import CLASSES, recording, write_recordings, write_samples
 from tables import blobs, write_table
 from tools import require
@@ -18,8 +20,6 @@ from lvq_edge.cli.main import main
 from lvq_edge.data.formats import text
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.splitting import split
-from lvq_edge.recordings.options import WindowOptions
-from lvq_edge.recordings.reading import read_source
 
 WINDOW = "--window", 32, "--hop", 16
 QUICK = "--prototypes", 1

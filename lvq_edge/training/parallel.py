@@ -1,15 +1,21 @@
-"""`--scheduler`: the search's trials on a Dask cluster."""
+"""Running fits side by side: on all cores, or on a Dask cluster.
+
+BLAS is held to one thread, which is faster on matrices this small and gives the same bits on any
+number of cores.
+"""
 
 import contextlib
 import functools
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import click
+import joblib
+import scipy.linalg.cython_blas  # noqa: F401  Numba's BLAS has to be loaded to be limited
+from threadpoolctl import ThreadpoolController
 
 from lvq_edge import __version__
 from lvq_edge.errors import LvqError, require
@@ -17,29 +23,49 @@ from lvq_edge.errors import LvqError, require
 if TYPE_CHECKING:
     from distributed import Client
 
+
 PATIENCE = 10  # seconds
 ADVICE = "start the cluster again, or train without --scheduler"
-
-
-def scheduler_option(command: Callable[..., Any]) -> Callable[..., Any]:
-    @click.option(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="Run the search on a Dask cluster; its workers see the data.",
-    )
-    @functools.wraps(command)
-    def on_cluster(*args: Any, scheduler: str | None, **given: Any) -> Any:
-        with contextlib.nullcontext() if scheduler is None else cluster(scheduler):
-            return command(*args, **given)
-
-    return on_cluster
+Result = TypeVar("Result")
+_controller = functools.cache(ThreadpoolController)
+_lock = threading.Lock()
+_limit = contextlib.ExitStack()
+_users = 0
 
 
 @contextlib.contextmanager
-def cluster(address: str) -> Iterator[None]:
-    """Within this, joblib sends its jobs to the cluster."""
-    import joblib
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so it lasts until the last thread that needs it leaves."""
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
 
+
+def in_parallel(
+    job: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], locally: bool = False
+) -> list[Result]:
+    """On all cores, or on the cluster that joblib is set to unless the jobs run `locally`."""
+    # Dask would park plain arguments on one worker, and lose them if that one dies.
+    calls = (joblib.delayed(functools.partial(job, *each))() for each in arguments)
+    memory = "sharedmem" if locally else None
+    return list(joblib.Parallel(-1, prefer="threads", require=memory, batch_size=1)(calls))
+
+
+@contextlib.contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Within this, `in_parallel` sends its jobs to the cluster, if there is an address."""
+    if address is None:
+        yield
+        return
     try:
         from distributed import Client, KilledWorker
         from distributed.comm import CommClosedError

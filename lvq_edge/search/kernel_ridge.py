@@ -1,4 +1,4 @@
-"""Kernel ridge regression: far too large to ship, but a voter that errs unlike any prototypes."""
+"""Kernel ridge regression: far too large to ship, but a teacher whose errors differ from LVQ's."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,28 +14,28 @@ from lvq_edge.training.trained import Trained
 WIDTHS = (2.0, 1.0, 0.5)  # in root mean square distances between rows
 RIDGES = (3.0, 0.3, 0.03, 0.003, 0.0003)
 TUNING_ROWS = 1000
-WILD = 8  # deviations
+CLIP = 8  # deviations
 SHARPNESS = 4
 
 
-class Smoother(NamedTuple):
+class KernelRidge(NamedTuple):
     frame: Frame
     axes: np.ndarray
     points: np.ndarray
     weights: np.ndarray  # points x classes
 
-    def beliefs(self, raw: np.ndarray) -> np.ndarray:
+    def probabilities(self, raw: np.ndarray) -> np.ndarray:
         z = embedded(raw, self.frame, self.axes)
         parts = [matern(block, self.points) @ self.weights for block in blocks(z, len(self.points))]
         return softmax(SHARPNESS * np.concatenate(parts), axis=1)
 
 
-def fit_smoother(
-    values: np.ndarray, labels: np.ndarray, folds: np.ndarray, voters: Sequence[Trained]
-) -> Smoother:
+def fit_kernel_ridge(
+    values: np.ndarray, labels: np.ndarray, folds: np.ndarray, teachers: Sequence[Trained]
+) -> KernelRidge:
     """`folds` holds the fold of each row; the width and the ridge are cross-validated on them."""
     frame, classes = standard_frame(values), labels.max() + 1
-    axes, targets = halfway_metric(voters, frame), np.eye(classes)[labels] - 1 / classes
+    axes, targets = halfway_metric(teachers, frame), np.eye(classes)[labels] - 1 / classes
     z = embedded(values, frame, axes)
     apart = np.sqrt(2 * z.var(axis=0).sum()) or 1
     some = np.random.default_rng(0).permutation(len(z))[:TUNING_ROWS]
@@ -45,18 +45,18 @@ def fit_smoother(
     gram = matern(z, z)
     gram[np.diag_indices(len(z))] += RIDGES[ridge]
     weights = solve(gram, targets, overwrite_a=True, assume_a="pos")
-    return Smoother(frame, *(part.astype(np.float32) for part in (axes, z, weights)))
+    return KernelRidge(frame, *(part.astype(np.float32) for part in (axes, z, weights)))
 
 
-def halfway_metric(voters: Sequence[Trained], frame: Frame) -> np.ndarray:
-    """A map half way, in logarithms, from the plain distance to the voters' mean metric."""
-    metric = np.mean([voter.form.relevance_matrix(frame.spread) for voter in voters], axis=0)
+def halfway_metric(teachers: Sequence[Trained], frame: Frame) -> np.ndarray:
+    """A map half way, in logarithms, from the plain distance to the teachers' mean metric."""
+    metric = np.mean([teacher.form.relevance_matrix(frame.spread) for teacher in teachers], axis=0)
     relevances, axes = np.linalg.eigh(metric.astype(np.float64))
     return axes * np.maximum(relevances, 0) ** 0.25
 
 
 def embedded(raw: np.ndarray, frame: Frame, axes: np.ndarray) -> np.ndarray:
-    return np.clip(frame.apply(raw), -WILD, WILD) @ axes
+    return np.clip(frame.apply(raw), -CLIP, CLIP) @ axes
 
 
 def matern(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -75,3 +75,8 @@ def held_out_losses(z: np.ndarray, targets: np.ndarray, folds: np.ndarray) -> li
         misses = (solve(damped[own] @ modes[own].T, weights[own]) for own in members)
         losses.append(sum(np.sum(miss**2) for miss in misses))
     return losses
+
+
+def kernel_ridge_work(rows: int, features: int, asked: int) -> float:
+    """As `space.work` counts it: of a fit, and of its answers for `asked` rows."""
+    return (rows**3 / 80 + features**3 + (rows + asked) * rows * (10 + features / 40)) * 1e-9
