@@ -22,11 +22,13 @@ from lvq_edge.data.options import MAX_CLASSES, ReadOptions
 from lvq_edge.data.precision import narrowed, narrowed_piece
 from lvq_edge.data.reader import CodedRows, Coder, RowReader
 from lvq_edge.data.roles import MAX_GROUPS, Roles, as_groups, choose_roles
-from lvq_edge.data.sampling import Reservoir, row_limit
+from lvq_edge.data.sampling import Reservoir
 from lvq_edge.data.sources import classes_from_paths, find_files, is_query_sheet
 from lvq_edge.errors import LvqError, require
 from lvq_edge.text import LONGEST_LITERAL, counted, listed, quoted
 
+MAX_ROWS, MAX_CELLS = 400_000, 40_000_000  # what training keeps of a table
+MAX_SAMPLES, MAX_SAMPLE_CELLS = 4_000_000, 60_000_000  # and of recordings
 _SURVEY_ROWS, _SURVEY_CELLS, _SURVEY_BLOCK = 200_000, 2_000_000, 512
 _LATE_SHARE = 0.05  # of the rows; a column with fewer numbers holds marks, not a sensor
 
@@ -71,10 +73,12 @@ class _Collector:
         self.is_recording = stretch > 1
         self.rates = RateCheck(self.options.rate, None, self.notes) if self.is_recording else None
         self.reader = RowReader(Coder(), self.rates)
-        self.sample = Reservoir(row_limit(len(self.features), stretch), stretch)
+        rows, cells = (MAX_SAMPLES, MAX_SAMPLE_CELLS) if stretch > 1 else (MAX_ROWS, MAX_CELLS)
+        self.sample = Reservoir(MAX_CLASSES, min(rows, cells // len(self.features)), stretch)
+        self.block = stretch
         # Counters show in exact, consecutive rows, which thinning and missing values would spoil.
         survey_rows = min(_SURVEY_ROWS, _SURVEY_CELLS // len(self.features))
-        self.survey = Reservoir(survey_rows, _SURVEY_BLOCK)
+        self.survey = Reservoir(1, survey_rows, _SURVEY_BLOCK)
         self.lost: defaultdict[str, LineTally] = defaultdict(LineTally)
         self.missing = MissingValues(self.features)
         self.group_coders = {name: Coder() for name in roles.possible_groups}
@@ -123,7 +127,8 @@ class _Collector:
             if not (usable := self._usable(table, roles, rows)).all():
                 arrays = [array[usable] for array in arrays]
             arrays[1] = narrowed_piece(arrays[1])
-            self.sample.add(*arrays)
+            blocks = (self.sample.counts.sum() + np.arange(len(arrays[0]))) // self.block
+            self.sample.add(*arrays, blocks.astype(np.int32))
 
     def _usable(self, table: Table, roles: Roles, rows: CodedRows) -> np.ndarray:
         if not rows.is_whole.all():
@@ -165,7 +170,7 @@ class _Collector:
             breaks[1:] |= np.diff(stretches) > 1
         weights = None
         if len(labels) < counts.sum():
-            weights = (counts[labels] / np.bincount(labels)[labels]).astype(np.float32)
+            weights = self.sample.weights(labels).astype(np.float32)
             self.notes.append(
                 f"Thinned {counts.sum():,} rows to {len(labels):,}; rare classes keep every row."
             )
@@ -191,7 +196,7 @@ class _Collector:
 
     def _without_leaks(self, values: np.ndarray, labels: np.ndarray) -> list[int]:
         """The places of the features that stay. The only ones that vary are meant as such."""
-        _, surveyed, files, _ = self.survey.arrays()
+        _, surveyed, files = self.survey.arrays()
         free = [at for at, column in enumerate(self.columns) if column.index not in self.roles.kept]
         counters = [
             at

@@ -1,24 +1,15 @@
-"""Subsampling: of rows in memory, and of a stream in bounded memory.
+"""Subsampling: `stratified` for rows in memory, and `Reservoir` for a stream of any length.
 
-Each row draws a ticket that depends on its place in the log alone. A class keeps the rows with its
-lowest tickets, up to one quota for all classes, so rare classes keep every row. In a recording,
-a whole stretch of rows shares one ticket.
+Both give every class the same quota, so a rare class keeps all of its rows.
 """
 
 import numpy as np
-
-from lvq_edge.data.options import MAX_CLASSES
-
-MAX_ROWS = 400_000
-MAX_CELLS = 40_000_000
-MAX_SAMPLES = 4_000_000
-MAX_SAMPLE_CELLS = 60_000_000
 
 
 def stratified(labels: np.ndarray, most: int, least: int = 20) -> tuple[np.ndarray, np.ndarray]:
     """About `most` rows, evenly spaced within each class, and how many rows each stands for.
 
-    All classes have one quota of at least `least` rows, so a rare class keeps all of its own.
+    The quota of a class is at least `least` rows.
     """
     counts = np.bincount(labels)
     quota = len(labels) if len(labels) <= most else max(most // len(counts[counts > 0]), least)
@@ -28,54 +19,61 @@ def stratified(labels: np.ndarray, most: int, least: int = 20) -> tuple[np.ndarr
     return kept, strides[labels[kept]].astype(np.float32)
 
 
-def row_limit(features: int, stretch: int) -> int:
-    if stretch > 1:
-        return min(MAX_SAMPLES, MAX_SAMPLE_CELLS // features)
-    return min(MAX_ROWS, MAX_CELLS // features)
-
-
 class Reservoir:
-    """Rows as parallel arrays, of which the first holds the labels."""
+    """A random sample of at most `limit` rows of a stream, with labels from 0 to `classes` - 1.
 
-    def __init__(self, limit: int, stretch: int) -> None:
-        self.counts = np.zeros(MAX_CLASSES, np.int64)  # of all rows, kept or not
-        self._limit, self._stretch = limit, stretch
-        self._highest = np.full(MAX_CLASSES, np.iinfo(np.uint64).max, np.uint64)
-        self._parts: list[list[np.ndarray]] = []
+    Each row has a random key that depends only on its position in the stream, and a class keeps
+    the rows with its lowest keys. With one class, the sample is uniform. The rows of a `block`
+    share a key, so that a recording keeps consecutive samples; each class may then exceed its
+    quota by part of a block.
+    """
+
+    def __init__(self, classes: int, limit: int, block: int = 1) -> None:
+        self.counts = np.zeros(classes, np.int64)  # of all rows that were added, kept or not
+        self._limit, self._block = limit, block
+        self._highest_keys = np.full(classes, np.iinfo(np.uint64).max, np.uint64)
+        self._pieces: list[list[np.ndarray]] = []  # each is [keys, labels, *columns]
         self._held = 0
 
-    def add(self, labels: np.ndarray, *others: np.ndarray) -> None:
-        start = int(self.counts.sum())
-        stretches = np.arange(start, start + len(labels)) // self._stretch
-        first = start // self._stretch
-        tickets = _tickets(first, len(labels))[stretches - first]
-        self.counts += np.bincount(labels, minlength=MAX_CLASSES)
-        part = [tickets, labels, *others, stretches.astype(np.int32)]
-        if not (stays := tickets <= self._highest[labels]).all():
-            part = [array[stays] for array in part]
-        self._parts.append(part)
-        self._held += len(part[0])
+    def add(self, labels: np.ndarray, *columns: np.ndarray) -> None:
+        """Each of `columns` has an entry of any shape for each label. They are not copied."""
+        first, offset = divmod(int(self.counts.sum()), self._block)
+        blocks = (offset + np.arange(len(labels))) // self._block
+        keys = np.random.PCG64(0).advance(first).random_raw(len(labels))[blocks]
+        self.counts += np.bincount(labels, minlength=len(self.counts))
+        piece = [keys, labels, *columns]
+        if not (stays := keys <= self._highest_keys[labels]).all():
+            piece = [array[stays] for array in piece]
+        self._pieces.append(piece)
+        self._held += len(piece[0])
         if self._held > 1.5 * self._limit:
-            self._thin(self._limit)
+            self._thin()
 
     def arrays(self) -> list[np.ndarray]:
-        """Those that were added, and the number of each row's stretch. This empties the sample."""
+        """The labels and columns of the kept rows, in the stream's order. More rows may follow."""
         if self._held > self._limit:
-            self._thin(self._limit)
-        # Each column's pieces are freed as it is joined.
-        return [
-            np.concatenate([p.pop(1) for p in self._parts]) for _ in range(len(self._parts[0]) - 1)
-        ]
+            self._thin()
+        if len(self._pieces) > 1:
+            # Popping frees a column's pieces as soon as they are joined, which halves the peak.
+            width = len(self._pieces[0])
+            self._pieces = [
+                [np.concatenate([p.pop(0) for p in self._pieces]) for _ in range(width)]
+            ]
+        return self._pieces[0][1:]
 
-    def _thin(self, limit: int) -> None:
-        tickets, labels = (np.concatenate([part[at] for part in self._parts]) for at in (0, 1))
-        quota = _quota(self.counts, limit)
+    def weights(self, labels: np.ndarray) -> np.ndarray:
+        """How many rows of the stream each row stands for, in a sample with these labels."""
+        return self.counts[labels] / np.bincount(labels)[labels]
+
+    def _thin(self) -> None:
+        keys, labels = (np.concatenate([piece[at] for piece in self._pieces]) for at in (0, 1))
+        quota = _quota(self.counts, self._limit)
         for label in np.flatnonzero(self.counts > quota):
-            self._highest[label] = np.partition(tickets[labels == label], quota - 1)[quota - 1]
-        for part in self._parts:
-            stays = part[0] <= self._highest[part[1]]
-            part[:] = [array[stays] for array in part]
-        self._held = sum(len(part[0]) for part in self._parts)
+            self._highest_keys[label] = np.partition(keys[labels == label], quota - 1)[quota - 1]
+        for piece in self._pieces:
+            stays = piece[0] <= self._highest_keys[piece[1]]
+            piece[:] = [array[stays] for array in piece]
+        self._held = sum(len(piece[0]) for piece in self._pieces)
 
 
 def _quota(counts: np.ndarray, limit: int) -> int:
@@ -83,7 +81,3 @@ def _quota(counts: np.ndarray, limit: int) -> int:
     ordered = np.sort(counts)
     smaller = np.cumsum(ordered) - ordered
     return max(1, int(((limit - smaller) // np.arange(len(ordered), 0, -1)).max()))
-
-
-def _tickets(start: int, count: int) -> np.ndarray:
-    return np.random.PCG64(0).advance(start).random_raw(count)

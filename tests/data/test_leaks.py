@@ -6,7 +6,6 @@ import pytest
 
 from lvq_edge import load
 from lvq_edge.data import loading as train_reader
-from lvq_edge.data import sampling
 from lvq_edge.data.formats import text as text_reader
 from lvq_edge.errors import LvqError
 
@@ -54,7 +53,7 @@ def test_a_clock_may_restart_at_another_pace_in_each_file(read):
 
 
 def test_a_column_is_judged_on_all_rows_even_of_a_thinned_log(read, monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_ROWS", 300)
+    monkeypatch.setattr(train_reader, "MAX_ROWS", 300)
     monkeypatch.setattr(train_reader, "_SURVEY_ROWS", 4000)
     monkeypatch.setattr(text_reader, "BLOCK_CHARACTERS", 20_000)
     rows = np.arange(9000)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from lvq_edge.data import sampling
+from lvq_edge.data import loading
 from lvq_edge.data.diagnostics import looks_like_time_series
 from lvq_edge.data.formats import text as text_reader
 
@@ -36,7 +36,7 @@ def test_runs_break_at_files_and_lost_rows_but_not_at_blocks(read, monkeypatch):
 
 
 def test_thinning_keeps_rare_classes_whatever_the_format(read, monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_ROWS", 500)
+    monkeypatch.setattr(loading, "MAX_ROWS", 500)
     monkeypatch.setattr(text_reader, "BLOCK_CHARACTERS", 9000)
     labels = np.random.default_rng(0).choice(["a", "b", "rare"], 9000, p=[0.8, 0.195, 0.005])
     frame = pl.DataFrame({"x": np.arange(9000) + 0.5, "label": labels})
@@ -101,7 +101,7 @@ def test_a_class_called_average_is_no_total(read):
 
 
 def test_a_long_recording_keeps_whole_stretches_and_no_run_spans_a_gap(read, monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_SAMPLES", 2000)
+    monkeypatch.setattr(loading, "MAX_SAMPLES", 2000)
     monkeypatch.setattr(text_reader, "BLOCK_CHARACTERS", 9000)
     labels = np.repeat(["a", "rare", "b"], [6000, 130, 5870])
     frame = pl.DataFrame({"x": np.arange(12_000) + 0.5, "label": labels})
