@@ -37,12 +37,11 @@ def reading(data: str) -> Call:
 
 
 def searching(data: str) -> Call:
-    from lvq_edge.search.find import find_model
-    from lvq_edge.search.pool import Request
-
+    from lvq_edge import pipeline
+    from lvq_edge.config import TrainConfig
     from lvq_edge.data.loading import read_dataset
 
-    return partial(find_model, read_dataset([data], ReadOptions()), Request())
+    return partial(pipeline.train, read_dataset([data], ReadOptions()), TrainConfig())
 
 
 def verifying(x: np.ndarray) -> Call:

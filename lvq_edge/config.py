@@ -147,7 +147,7 @@ class TrainConfig:
         given = {name: value for name, value in options.items() if value is not None}
         for name, value in given.items():
             require(name in flags(), f"train has no option {name!r}; see `lvq-edge train --help`")
-            value = value.item() if hasattr(value, "item") else value
+            value = plain(value)
             if kilo := flags()[name].kilo:
                 value = amount(value, kilo)
             elif name == "features" and isinstance(value, list | tuple):
@@ -155,7 +155,7 @@ class TrainConfig:
             elif name == "positive":
                 value = str(value)
             elif isinstance(value, dict):
-                value = {class_names(key): float(number) for key, number in value.items()}
+                value = {class_names(key): plain(number) for key, number in value.items()}
             given[name] = value
         try:
             return msgspec.convert(given, cls)
@@ -198,6 +198,11 @@ class TrainConfig:
 
 def flags() -> dict[str, Flag]:
     return {field.name: field.metadata["flag"] for field in dataclasses.fields(TrainConfig)}
+
+
+def plain(value: Any) -> Any:
+    """A number of NumPy's as one of Python's."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
 
 
 def class_names(key: Any) -> Any:

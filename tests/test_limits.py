@@ -2,15 +2,13 @@
 
 import numpy as np
 import pytest
-from lvq_edge.search.candidates import Candidate
-from lvq_edge.search.rare import lifts
-from lvq_edge.search.work import LONGEST_FIT, shortened, work
 from processes import finished
 
 from lvq_edge import GMLVQ, LvqError, MedianLVQ, load
 from lvq_edge.data.dataset import Dataset
+from lvq_edge.quantize.candidate import Candidate, TrainingSet
 from lvq_edge.saved import file as model_file
-from lvq_edge.search.trials import material_of
+from lvq_edge.search.space import LONGEST_FIT, shortened, work
 from lvq_edge.training.recipe import Recipe
 
 # RLIMIT_DATA leaves out address space that is only reserved.
@@ -77,18 +75,18 @@ def dataset_of(counts, features=2):
 
 
 def test_only_rare_classes_of_long_logs_are_lifted():
-    assert lifts(dataset_of([49_990, 10])).tolist() == [1, 1]
-    assert lifts(dataset_of([498_740, 1000, 250, 10])) == pytest.approx([1, 1, 2, 10])
-    rows = material_of(dataset_of([99_990, 10])).rows
+    assert dataset_of([49_990, 10]).rare_class_factors().tolist() == [1, 1]
+    assert dataset_of([498_740, 1000, 250, 10]).rare_class_factors() == pytest.approx([1, 1, 2, 10])
+    rows = TrainingSet.of(dataset_of([99_990, 10])).rows
     assert np.bincount(rows.y, rows.weights)[1] == pytest.approx(20, rel=0.01)
 
 
-def test_only_fits_of_large_tables_are_shortened():
-    candidate = Candidate(Recipe(rank=47, steps=5000), 2000, 0, 0)
-    usual, wide = (material_of(dataset_of([5, 5], features)) for features in (100, 101))
-    assert shortened(candidate, usual) == candidate
-    assert work(candidate, wide) > 2 * LONGEST_FIT
-    assert work(shortened(candidate, wide), wide) == pytest.approx(LONGEST_FIT, rel=0.01)
+def test_only_long_fits_are_shortened():
+    examples = TrainingSet.of(dataset_of([5, 5], 100))
+    usual, large = (Candidate(Recipe(rank=47, steps=5000), size) for size in (200, 2000))
+    assert shortened(usual, examples) == usual
+    assert work(large, examples) > 2 * LONGEST_FIT
+    assert work(shortened(large, examples), examples) == pytest.approx(LONGEST_FIT, rel=0.01)
 
 
 def test_a_wide_table_gets_a_low_rank_and_a_packed_file(cli, tmp_path):

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from lvq_edge.search.holdout import hold_out
 from tables import blobs, write_table
 
 from lvq_edge import LvqError, load
+from lvq_edge.calibrate.holdout import hold_out
 from lvq_edge.calibrate.scores import Scores, ceiling, evidence, non_overlapping
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.saved.calibration import Targets
@@ -22,21 +22,21 @@ def dataset_of(labels, groups=None, values=None):
 
 def test_groups_stay_whole():
     groups = np.arange(900) % 9
-    fold, _ = hold_out(dataset_of(np.arange(900) % 2, groups), Targets(conformal=0.1), None)
+    fold, _ = hold_out(dataset_of(np.arange(900) % 2, groups), Targets(conformal=0.1))
     assert 2 <= len(set(groups[fold.test])) <= 3
     assert not set(groups[fold.test]) & set(groups[fold.train])
 
 
 def test_equal_rows_stay_together():
     values = np.tile(np.arange(400), 2)[:, None]
-    fold, _ = hold_out(dataset_of(values[:, 0] % 2, values=values), Targets(conformal=0.1), None)
+    fold, _ = hold_out(dataset_of(values[:, 0] % 2, values=values), Targets(conformal=0.1))
     assert not set(values[fold.test, 0]) & set(values[fold.train, 0])
 
 
 @pytest.mark.parametrize("rare", [1, 2, 3])
 def test_a_rare_class_still_trains(rare):
     labels = np.append(np.arange(300) % 2, [2] * rare)
-    fold, _ = hold_out(dataset_of(labels), Targets(conformal=0.1), None)
+    fold, _ = hold_out(dataset_of(labels), Targets(conformal=0.1))
     assert 2 in labels[fold.train]
 
 
@@ -50,7 +50,7 @@ def test_the_folds_are_believed_only_when_they_clearly_fare_worse():
 def test_windows_count_only_where_they_share_no_sample():
     runs = np.array([0, 0, 0, 0, 1, 1, 2])
     assert np.flatnonzero(non_overlapping(runs, 2)).tolist() == [0, 3, 4, 6]
-    assert non_overlapping(runs, None).all()
+    assert non_overlapping(runs, 0).all()
 
 
 def test_overlapping_copies_of_a_score_add_no_evidence():
@@ -63,8 +63,8 @@ def test_overlapping_copies_of_a_score_add_no_evidence():
 def test_two_recordings_are_cut_in_time_to_leave_most_windows_for_training(overlap):
     labels = np.repeat([0, 1, 0, 1], [1800, 1800, 1200, 1200])
     files, runs = np.repeat([0, 1], [3600, 2400]), np.cumsum(np.diff(labels, prepend=0) != 0)
-    dataset = replace(dataset_of(labels), files=files, runs=runs)
-    fold, _ = hold_out(dataset, Targets(false_positive_rate=0.02, positive="1"), overlap)
+    dataset = replace(dataset_of(labels), files=files, runs=runs, is_windowed=True, overlap=overlap)
+    fold, _ = hold_out(dataset, Targets(false_positive_rate=0.02, positive="1"))
     assert len(fold.test) <= 2000
     assert len(fold.train) >= 3700
     gaps = np.abs(fold.train[:, None] - fold.test)[runs[fold.train, None] == runs[fold.test]]
@@ -74,7 +74,7 @@ def test_two_recordings_are_cut_in_time_to_leave_most_windows_for_training(overl
 def test_the_larger_of_two_groups_is_not_held_out():
     dataset = dataset_of(np.arange(1000) % 2, np.repeat([0, 1], [600, 400]))
     with pytest.raises(LvqError, match="needs 499 held-out rows, and there are 400"):
-        hold_out(dataset, Targets(conformal=0.002), None)
+        hold_out(dataset, Targets(conformal=0.002))
 
 
 def test_a_promise_is_refused_where_only_overlap_makes_the_windows_enough(cli):

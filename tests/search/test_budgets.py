@@ -97,9 +97,9 @@ def test_a_rare_class_is_pointed_out_and_balanced_finds_it(cli):
     assert "missed" not in cli("train", data, "--prototypes=1", "--optimize=balanced").stdout
 
 
-def test_a_model_that_learned_a_vote_keeps_its_budget(cli):
+def test_distillation_comes_close_to_the_best_possible_accuracy(cli):
     data = write_table("data.csv", *blobs(300, 6, spread=2.5))
-    assert "learned their vote" in cli("train", data, "--flash=600").stdout
+    assert "distillation" in cli("train", data, "--flash=600").stdout
     assert facts(cli)["flash"] <= 600
     x, y = blobs(3000, 6, spread=2.5, seed=1)
     centres = np.array([x[y == label].mean(axis=0) for label in range(3)])

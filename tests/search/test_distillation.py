@@ -1,12 +1,15 @@
-"""Within a budget, the model learns the vote of the best candidates and a kernel smoother."""
+"""Within a budget, the model learns from the best candidates and from kernel ridge regression."""
 
 import numpy as np
 import pytest
-from lvq_edge.training.imitation import voted_rows
 from tables import write_table
 
 from lvq_edge import load
+from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.rows import distinct_rows
+from lvq_edge.data.splitting import split
+from lvq_edge.quantize.candidate import Candidate, TrainingSet
+from lvq_edge.search.distillation import Distillation, distil
 from lvq_edge.search.kernel_ridge import RIDGES, fit_kernel_ridge, held_out_losses, matern
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trainer import train
@@ -30,22 +33,28 @@ def test_the_shortcut_equals_leaving_each_fold_out():
     assert held_out_losses(z, targets, folds) == pytest.approx(expected)
 
 
-def test_the_smoother_finds_a_border_that_its_voter_cannot_and_bears_a_wild_value():
+def test_kernel_ridge_finds_a_border_that_its_teacher_cannot_and_bears_a_wild_value():
     (x, y), (new, truth) = ring(300, 0), ring(2000, 1)
     x[0, 3] = 1e30
-    voter = train(distinct_rows(x, y, None, 2), Recipe(per_class=1, metric="none"))
-    beliefs = fit_kernel_ridge(x, y, np.arange(300) % 5, [voter]).beliefs(new)
-    assert np.mean(beliefs.argmax(axis=1) == truth) > 0.88 > np.mean(voter.predict(new) == truth)
+    teacher = train(distinct_rows(x, y, None, 2), Recipe(per_class=1, metric="none"))
+    shares = fit_kernel_ridge(x, y, np.arange(300) % 5, [teacher]).probabilities(new)
+    assert np.mean(shares.argmax(axis=1) == truth) > 0.88 > np.mean(teacher.predict(new) == truth)
 
 
-def test_made_up_rows_follow_the_vote_and_real_ones_keep_their_label():
-    rows = distinct_rows(*ring(100, 0), None, 2)
-    lessons = voted_rows(rows, lambda raw: np.tile([0.0, 1.0], (len(raw), 1)), 500, seed=0)
-    assert len(lessons.y) > 550
-    assert sorted(lessons.x[lessons.y == 0].tolist()) == sorted(rows.x[rows.y == 0].tolist())
+def test_synthetic_rows_follow_the_teachers_and_real_ones_keep_their_label():
+    x, y = ring(300, 0)
+    y[:5] = 1 - y[:5]
+    dataset, best = Dataset.of(x, y, ["in", "out"]), Candidate(Recipe(steps=300), 6)
+    rows = distil(Distillation([best], best), TrainingSet.of(dataset), dataset, split(dataset))[
+        1
+    ].rows
+    assert len(rows.y) > 30_000
+    assert np.mean((np.hypot(rows.x[:, 0], rows.x[:, 1]) > 1.2) == rows.y) > 0.88
+    labels = dict(zip(map(bytes, rows.x), rows.y, strict=True))
+    assert np.mean([labels[bytes(row)] for row in x] == y) > 0.98
 
 
-def test_the_model_that_learned_the_vote_keeps_its_budget_and_a_rare_class(cli):
+def test_a_distilled_model_keeps_its_budget_and_a_rare_class(cli):
     def table(rows, seed):
         x, y = ring(rows, seed)
         x[::50, 2] += 8
@@ -53,7 +62,7 @@ def test_the_model_that_learned_the_vote_keeps_its_budget_and_a_rare_class(cli):
         return x, y
 
     said = cli("train", write_table("data.csv", *table(400, 0)), "--flash", 600).stdout
-    assert "learned their vote" in " ".join(said.split())
+    assert "distillation" in " ".join(said.split())
     new, truth = table(3000, 1)
     right = load().predict(new) == truth.astype(str)
     assert right.mean() > 0.93 and right[truth == 2].mean() > 0.9

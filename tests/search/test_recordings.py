@@ -9,17 +9,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from lvq_edge.recordings.options import WindowOptions
-from lvq_edge.recordings.reading import read_source
 from signals import CLASSES, recording, write_recordings, write_samples
 from tables import blobs, write_table
 from tools import require
 
 from lvq_edge import load
 from lvq_edge.cli.main import main
+from lvq_edge.config import TrainConfig
 from lvq_edge.data.formats import text
+from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.splitting import split
+from lvq_edge.search.windowing import windowed
 
 WINDOW = "--window", 32, "--hop", 16
 QUICK = "--prototypes", 1
@@ -132,7 +133,7 @@ def test_rows_that_are_whole_windows(cli, order):
 
 
 def test_a_stuck_channel_is_an_outlier_even_if_no_class_needs_it(cli):
-    cli("train", write_recordings("data"), *WINDOW, "--outlier-rate", 0.01)
+    cli("train", write_recordings("data", samples=1200), *WINDOW, "--outlier-rate", 0.01)
     model, samples = load(), recording("walk", 200, 9)
     assert np.mean(model.predict(samples) == "walk") > 0.8
     samples[:, 1] = 5
@@ -196,7 +197,12 @@ def test_held_out_accuracy_on_pure_noise_is_chance(cli):
     assert np.trace(confusion) / confusion.sum() < 0.68
 
 
-def write_sessions(people):
+def windows_of(folder, hop, group=None):
+    config = TrainConfig(window=32, hop=hop)
+    return windowed(read_dataset([folder], ReadOptions(group=group), config.block_rows), config)[1]
+
+
+def write_people(people):
     """A file for each person and day; each file holds several classes."""
     for person in range(people):
         for day in range(2):
@@ -208,19 +214,19 @@ def write_sessions(people):
 
 @pytest.mark.parametrize("group", [None, "who"])
 def test_no_recording_or_group_stands_on_both_sides(cli, group):
-    write_sessions(4)
-    dataset, _, overlap = read_source(["data"], ReadOptions(group=group), WindowOptions(32, 8))
+    write_people(4)
+    dataset = windows_of("data", 8, group)
     assert len(dataset.labels) == 9 * 21  # none crosses a change of label
     units = dataset.files // 2 if group else dataset.files
-    folds = split(dataset, overlap).folds
+    folds = split(dataset).folds
     assert folds and not any(np.intersect1d(units[f.train], units[f.test]).size for f in folds)
 
 
 def test_windows_cut_in_time_share_no_sample(cli):
     data = write_recordings("data", 1)
-    dataset, _, overlap = read_source([str(data)], ReadOptions(), WindowOptions(32, 5))
+    dataset = windows_of(str(data), 5)
     starts = 1000 * dataset.files + 5 * np.arange(len(dataset.labels))
-    for fold in split(dataset, overlap).folds:
+    for fold in split(dataset).folds:
         assert np.abs(starts[fold.train, None] - starts[fold.test]).min() >= 32
 
 

@@ -1,15 +1,11 @@
-"""The model that is saved must be as good as the trial that won."""
+"""Choosing the shortlist."""
 
 import numpy as np
-from lvq_edge.search.candidates import Candidate, Material, final_build
-from tables import blobs
 
 from lvq_edge.data.rows import Rows
 from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.quantize.fine_tuning import choose_shortlist, stretch_hits
-from lvq_edge.search import candidates
-from lvq_edge.training.recipe import Recipe
 
 
 def test_a_crowded_slab_keeps_its_smaller_class():
@@ -30,15 +26,3 @@ def test_stretch_hits_against_a_plain_loop():
         nearest = [at + distances[:, at : at + length].argmin(axis=1) for at in range(10 - length)]
         expected = np.take_along_axis(is_own, np.transpose(nearest), axis=1)
         assert (stretch_hits(distances, is_own, length) == expected).all()
-
-
-def test_long_runs_that_go_wrong_give_way_to_one_like_the_trial(monkeypatch):
-    x, y = blobs()
-    material = Material.of(x.astype(np.float32), y, None, list("abcd"), list("ABC"))
-    muddled = material._replace(rows=material.rows._replace(y=np.roll(material.rows.y, 1)))
-    build, winner = candidates.build, Candidate(Recipe(steps=100), 9, 0, 0)
-    monkeypatch.setattr(
-        candidates, "build", lambda c, sound: build(c, muddled if c.recipe.steps > 100 else sound)
-    )
-    assert np.mean(final_build(winner, material)[0].predict(x) == y) < 0.9
-    assert np.mean(final_build(winner, material, expected=0.95)[0].predict(x) == y) == 1
