@@ -34,11 +34,11 @@ class TorchGMLVQ:
         x, y = torch.from_numpy(values), torch.from_numpy(labels)
         self.mean, self.deviation = x.mean(0), x.std(0).clamp(min=1e-9)
         x = (x - self.mean) / self.deviation
-        self.owners = y.unique().repeat_interleave(PER_CLASS)
-        means = torch.stack([x[y == owner].mean(0) for owner in self.owners])
+        self.prototype_labels = y.unique().repeat_interleave(PER_CLASS)
+        means = torch.stack([x[y == label].mean(0) for label in self.prototype_labels])
         self.prototypes = (means + 0.1 * torch.randn_like(means)).requires_grad_()
         self.omega = torch.eye(x.shape[1]).requires_grad_()
-        own = y[:, None] == self.owners
+        own = y[:, None] == self.prototype_labels
         optimizer = torch.optim.LBFGS(
             [self.prototypes, self.omega],
             max_iter=100,
@@ -64,7 +64,7 @@ class TorchGMLVQ:
     @torch.no_grad()
     def predict(self, values: np.ndarray) -> np.ndarray:
         x = (torch.from_numpy(values) - self.mean) / self.deviation
-        return self.owners[self.distances(x).argmin(1)].numpy()
+        return self.prototype_labels[self.distances(x).argmin(1)].numpy()
 
 
 def cpu_seconds(job: Callable[..., Any], *arguments: Any) -> float:

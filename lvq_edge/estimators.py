@@ -1,9 +1,10 @@
 """The scikit-learn estimators: one base class, and a subclass for each preset."""
 
 import copy
+import dataclasses
 import numbers
 import warnings
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -12,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lvq_edge.calibrate.model import with_learned_rules
+from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.rows import SAMPLE, distinct_rows, standard_frame
 from lvq_edge.errors import LvqError, require
 from lvq_edge.fixed.forms.linear import MAX_BITS, NARROW_BITS
@@ -27,8 +29,9 @@ from lvq_edge.training.trainer import train
 from lvq_edge.training.validation import NON_NEGATIVE, check_domain
 
 FLOATS = [np.float64, np.float32]
-# Their prototypes stay near their rows, so even a class of almost no weight keeps some ground.
-HOMEBOUND = (*KOHONEN, "snpc", "celvq", "relational")
+# The prototypes of these presets stay near their rows, so a class of almost no weight still wins
+# some rows. One of scikit-learn's checks expects otherwise, unless they are tagged `poor_score`.
+STAY_NEAR_ROWS = (*KOHONEN, "snpc", "celvq", "relational")
 FIELDS = {  # of the recipe, where a parameter has another name
     "prototypes_per_class": "per_class",
     "prototypes": "total",
@@ -40,13 +43,6 @@ MADE_FROM_ROWS = [  # the methods that need the training rows, with their argume
     *((name, ()) for name in ("_prototypes", "_relevances", "_term_weights")),
     *(("_quantized", (bits,)) for bits in (None, NARROW_BITS, MAX_BITS)),
 ]
-
-
-class Table(NamedTuple):
-    features: list[str]
-    classes: list[str]
-    values: np.ndarray
-    labels: np.ndarray
 
 
 def plain(value: Any) -> Any:
@@ -136,15 +132,15 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.distance == "precomputed"
         tags.input_tags.positive_only = self.distance in NON_NEGATIVE
-        tags.classifier_tags.poor_score = self.preset in HOMEBOUND
+        tags.classifier_tags.poor_score = self.preset in STAY_NEAR_ROWS
         return tags
 
-    def _recipe(self, table: Table) -> Recipe:
+    def _recipe(self, dataset: Dataset) -> Recipe:
         given = {FIELDS.get(name, name): value for name, value in self.get_params().items()}
         if not isinstance(given["seed"], numbers.Integral):
             given["seed"] = check_random_state(given["seed"]).randint(2**31 - 1)
         given = {name: plain(value) for name, value in given.items() if value is not None}
-        names = dict(zip(self.classes_.tolist(), table.classes, strict=True))
+        names = dict(zip(self.classes_.tolist(), dataset.classes, strict=True))
 
         def name_of(label: Any) -> str:
             return names.get(label, repr(label))
@@ -164,7 +160,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
             given["error_costs"] = tuple(
                 map(tuple, check_array(self.error_costs, dtype=float).tolist())
             )
-        return Recipe(**resolve(settle(self.preset, given), table))
+        return Recipe(**resolve(settle(self.preset, given), dataset))
 
     def _names(self) -> tuple[list[str], list[str]]:
         features = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
@@ -182,7 +178,9 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         self._rows = distinct_rows(X, labels, weights, len(self.classes_))
         # Only the rows' own order tells which are near-copies, as cross-validation must know.
         self._original = copy.deepcopy((X, labels, weights)) if self.reject_cost else None
-        self._trained = train(self._rows, self._recipe(Table(*self._names(), X, labels)))
+        features, classes = self._names()
+        dataset = dataclasses.replace(Dataset.of(X, labels, classes, weights), features=features)
+        self._trained = train(self._rows, self._recipe(dataset))
         self.prototype_labels_ = self.classes_[self._trained.labels]
         self.learning_curve_ = self._trained.curve
         return self
@@ -313,7 +311,7 @@ class LVQ21(PrototypeClassifier):
 
 
 class LVQ3(PrototypeClassifier):
-    """LVQ2.1 with a pull that keeps prototypes inside their class."""
+    """LVQ2.1 with an attraction that keeps prototypes inside their class."""
 
     preset = "lvq3"
 

@@ -12,7 +12,7 @@ from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.quantize.euclidean import BULK, RARE, spans
 from lvq_edge.quantize.linear import round_map
 from lvq_edge.training import forms
-from lvq_edge.training.forms.mapped import Projected
+from lvq_edge.training.forms.plain import Projected
 
 WIDEST_POWERS = 10  # bits; the table has an entry for every gap
 LEAST_LOG = -6  # of a prototype of a divergence, in steps of z

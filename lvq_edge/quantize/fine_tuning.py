@@ -11,11 +11,11 @@ from lvq_edge.data.rows import SAMPLE, Rows, fair_sample
 from lvq_edge.fixed.arithmetic import saturate
 from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean, Shortlist
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.training.distances.shortlisted import Shortlisted
+from lvq_edge.training.distances.euclidean import Shortlisted
 from lvq_edge.training.objectives import weigh
+from lvq_edge.training.parts import HUGE
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trainer import default_steps, jitter_for, run_loop
-from lvq_edge.training.winners import HUGE
 
 LIMIT = 4.0  # the grid's half-width in the units of training
 SHARE_OF_STEPS = 0.4

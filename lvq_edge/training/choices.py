@@ -3,10 +3,11 @@
 import fnmatch
 import numbers
 import sys
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
+from lvq_edge.data.dataset import Dataset
 from lvq_edge.errors import LvqError, require
 from lvq_edge.training.names import objective_of
 from lvq_edge.training.presets import COLUMNS, settle
@@ -17,56 +18,41 @@ MAX_COUNT = 10**9
 LEAST_POSITIVE = 1e-6  # Training is in float32, where a much smaller factor wipes out the gradient.
 
 
-class Table(Protocol):
-    """What is needed of a Dataset."""
-
-    @property
-    def features(self) -> list[str]: ...
-    @property
-    def classes(self) -> list[str]: ...
-    @property
-    def values(self) -> np.ndarray: ...
-    @property
-    def labels(self) -> np.ndarray: ...
-
-
-def resolve(settled: dict[str, Any], table: Table) -> dict[str, Any]:
+def resolve(fields: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
     """Turn names of classes and columns into indices, and check the data against the distance.
 
     `positive` may be a name, `class_weights` a dict by name, and `error_costs` a dict by pairs
     of names or by "TRUE:ANSWER". Fields that are resolved already stay as they are.
     """
-    settled, classes = settle("auto", settled), table.classes
-    if isinstance(settled.get("positive"), str):
-        settled["positive"] = class_index(settled["positive"], classes)
-    measure = objective_of(settled.get("optimize", "accuracy")).name
-    if measure in ("fbeta", "sensitivity", "auroc") and len(classes) == 2:
-        first, second = np.bincount(table.labels, minlength=2)
-        settled.setdefault("positive", int(second <= first))
-    if isinstance(settled.get("class_weights"), dict):
+    fields, classes = settle("auto", fields), dataset.classes
+    if isinstance(fields.get("positive"), str):
+        fields["positive"] = class_index(fields["positive"], classes)
+    objective = objective_of(fields.get("optimize", "accuracy")).name
+    if objective in ("fbeta", "sensitivity", "auroc") and len(classes) == 2:
+        first, second = np.bincount(dataset.labels, minlength=2)
+        fields.setdefault("positive", int(second <= first))
+    if isinstance(fields.get("class_weights"), dict):
         weights = [1.0] * len(classes)
-        for name, weight in settled["class_weights"].items():
+        for name, weight in fields["class_weights"].items():
             weights[class_index(name, classes)] = as_float(
                 weight, f"the weight of the class {name}"
             )
-        settled["class_weights"] = tuple(weights)
-    if isinstance(settled.get("error_costs"), dict):
+        fields["class_weights"] = tuple(weights)
+    if isinstance(fields.get("error_costs"), dict):
         costs = 1 - np.eye(len(classes))
-        for confusion, cost in settled["error_costs"].items():
+        for confusion, cost in fields["error_costs"].items():
             costs[class_pair(confusion, classes)] = as_float(cost, "an error cost")
-        settled["error_costs"] = tuple(map(tuple, costs.tolist()))
-    if "@" in settled.get("distance", ""):
-        wanted = [term.partition("@") for term in settled["distance"].split("+")]
-        everything = tuple(range(len(table.features)))
-        groups = [columns(text, table.features) if at else everything for _, at, text in wanted]
-        settled |= {"distance": COLUMNS.sub("", settled["distance"]), "groups": tuple(groups)}
-    recipe = Recipe(**settled)
+        fields["error_costs"] = tuple(map(tuple, costs.tolist()))
+    if "@" in fields.get("distance", ""):
+        wanted = [term.partition("@") for term in fields["distance"].split("+")]
+        everything = tuple(range(len(dataset.features)))
+        groups = [columns(text, dataset.features) if at else everything for _, at, text in wanted]
+        fields |= {"distance": COLUMNS.sub("", fields["distance"]), "groups": tuple(groups)}
+    recipe = Recipe(**fields)
     recipe.check_classes(len(classes))
     check_trainable(recipe)
-    check_domain(recipe, table.values, table.features)
-    return settled | {
-        name: int(settled[name]) for name in (*COUNTS, "tangents") if settled.get(name)
-    }
+    check_domain(recipe, dataset.values, dataset.features)
+    return fields | {name: int(fields[name]) for name in (*COUNTS, "tangents") if fields.get(name)}
 
 
 def as_float(value: Any, what: str) -> float:

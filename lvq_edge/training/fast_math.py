@@ -1,6 +1,7 @@
 """Arithmetic for kernels, written so that Numba compiles it soon and vectorises it.
 
-Compiled, they work in float32 and are good to 1e-5. As plain Python they are exact.
+Compiled, `fast_exp` and `fast_log` work in float32 and are good to 1e-5. As plain Python they are
+exact. The matrix helpers are loops, which compile sooner than NumPy's array expressions.
 """
 
 import math
@@ -11,23 +12,23 @@ from numba.extending import overload
 
 from lvq_edge.training.jit import OPTIONS, jitable
 
-FARTHEST = np.float32(40)  # e**-40 is far from the slow subnormals
+MAX_EXPONENT = np.float32(40)  # keeps exp(x) far from the subnormal floats, which are slow
 LN2 = np.float32(math.log(2))
-ROOT_HALF = 0x3F3504F3  # the bits of 0.707
+ROOT_HALF = 0x3F3504F3  # sqrt(1 / 2) as the bits of a float32
 
 
-def quick_exp(x: Any) -> Any:
-    return np.exp(min(max(x, -FARTHEST), FARTHEST), dtype=np.float64)
+def fast_exp(x: Any) -> Any:
+    return np.exp(min(max(x, -MAX_EXPONENT), MAX_EXPONENT), dtype=np.float64)
 
 
-def quick_log(x: Any) -> Any:
+def fast_log(x: Any) -> Any:
     """For x above 0."""
     return np.log(x, dtype=np.float64)
 
 
 @jitable
 def sigmoid(x: Any) -> Any:
-    return np.float32(1) / (np.float32(1) + quick_exp(-x))
+    return np.float32(1) / (np.float32(1) + fast_exp(-x))
 
 
 @jitable
@@ -44,13 +45,13 @@ def add_powers(total: np.ndarray, z: np.ndarray, w: float, power: np.float32) ->
             total[i] += abs(z[i] - w) * np.sqrt(abs(z[i] - w))
     else:
         for i in range(len(z)):
-            total[i] += quick_exp(power * quick_log(abs(z[i] - w) + np.float32(1e-12)))
+            total[i] += fast_exp(power * fast_log(abs(z[i] - w) + np.float32(1e-12)))
 
 
-@overload(quick_exp, jit_options=OPTIONS)  # type: ignore[arg-type]
+@overload(fast_exp, jit_options=OPTIONS)  # type: ignore[arg-type]
 def _exp_by_series(x):  # type: ignore[no-untyped-def]
     def series(x):  # type: ignore[no-untyped-def]
-        bounded = min(max(np.float32(x), -FARTHEST), FARTHEST)
+        bounded = min(max(np.float32(x), -MAX_EXPONENT), MAX_EXPONENT)
         twos = np.int32(bounded / LN2 + np.float32(127.5))
         r = bounded - np.float32(twos) * LN2 + np.float32(127) * LN2
         tail = np.float32(1 / 6) + r * (np.float32(1 / 24) + r * np.float32(1 / 120))
@@ -60,7 +61,7 @@ def _exp_by_series(x):  # type: ignore[no-untyped-def]
     return series
 
 
-@overload(quick_log, jit_options=OPTIONS)  # type: ignore[arg-type]
+@overload(fast_log, jit_options=OPTIONS)  # type: ignore[arg-type]
 def _log_by_series(x):  # type: ignore[no-untyped-def]
     def series(x):  # type: ignore[no-untyped-def]
         bits = np.float32(x).view(np.int32)

@@ -10,8 +10,15 @@ from lvq_edge.training.fast_math import new_state, uniform
 from lvq_edge.training.jit import kernel
 
 ROWS_PER_CENTRE = 60
-ROUNDS = 6
-SCATTER = 0.01  # of the class's own, for prototypes that start at its mean
+LLOYD_ITERATIONS = 6
+SCATTER = 0.01  # prototypes that start at a class's mean scatter by this share of its spread
+
+Finder = Callable[[Rows, int], np.ndarray]
+
+LEADING = 128  # directions of a wide table that are searched for the first Omega
+RIDGE = 0.1
+OWN_SHARE = 0.5  # the weight of a class's own scatter, which is shrunk towards the pooled one
+VARIANCE_SHARE = 0.05  # orders the directions that do not separate the class means
 
 
 def first_prototypes(
@@ -28,17 +35,17 @@ def first_prototypes(
 def k_means(columns: np.ndarray, count: int, state: np.ndarray) -> np.ndarray:
     """Lloyd's rounds on `columns` (dimensions x rows), seeded in proportion to distance.
 
-    Plain distance, not its square, so that outliers take fewer of the seeds.
+    Unlike k-means++, it seeds by the distance and not its square, so outliers take fewer seeds.
     """
     dimensions, rows = columns.shape
     centres = np.empty((count, dimensions), np.float32)
     nearest, squares = np.empty(rows, np.float32), np.empty(rows, np.float32)
     cell = np.empty(rows, np.int32)
-    for lap in range(ROUNDS):
+    for iteration in range(LLOYD_ITERATIONS):
         for i in range(rows):
             nearest[i], cell[i] = 1e30, 0
         for k in range(count):
-            if lap == 0:
+            if iteration == 0:
                 total = 0.0
                 for i in range(rows):
                     total += np.sqrt(nearest[i])
@@ -66,19 +73,11 @@ def k_means(columns: np.ndarray, count: int, state: np.ndarray) -> np.ndarray:
     return centres
 
 
-Finder = Callable[[Rows, int], np.ndarray]
-
-LEADING = 128
-RIDGE = 0.1
-OWN_SHARE = 0.5  # of a class in its own scatter; the rest is that of all classes
-VARIANCE_SHARE = 0.05  # orders the directions that do not separate the class means
-
-
 def among_leading(directions: Finder) -> Finder:
-    """Pull in wild values, and on a wide table look only among its leading directions.
+    """Clip outliers, and on a wide table search only among its leading directions.
 
-    Those are the class means and about the principal axes. Whole eigendecompositions would take
-    longer than the training.
+    Those are the class means and a random sketch of the principal axes. A whole eigendecomposition
+    would take longer than the training.
     """
 
     @functools.wraps(directions)
@@ -105,11 +104,10 @@ def discriminant_map(rows: Rows, rank: int) -> np.ndarray:
 
 
 def complex_map(rows: Rows, rank: int) -> np.ndarray:
-    """The same over columns in real and imaginary pairs, and itself in such pairs."""
+    """`discriminant_map` for columns in real and imaginary pairs; Omega is stored in pairs too."""
     x = np.clip(rows.x[:SAMPLE], -5, 5).astype(np.float64, "C").view(np.complex128)
-    return np.ascontiguousarray(discriminants(x, rows, rank) * 2**0.5, np.complex64).view(
-        np.float32
-    )
+    omega = discriminants(x, rows, rank) * 2**0.5
+    return np.ascontiguousarray(omega, np.complex64).view(np.float32)
 
 
 def discriminants(x: np.ndarray, rows: Rows, rank: int) -> np.ndarray:
@@ -118,12 +116,12 @@ def discriminants(x: np.ndarray, rows: Rows, rank: int) -> np.ndarray:
     sums = members @ x
     between = sums.conj().T @ (sums / np.maximum(members.sum(axis=1), 1)[:, None]) / len(x)
     total = x.conj().T @ x / len(x)
-    omega = widest(between + VARIANCE_SHARE * total, total - between, rank)
+    omega = generalised_eigenvectors(between + VARIANCE_SHARE * total, total - between, rank)
     return with_unit_deviation(omega, total)
 
 
-def widest(wanted: np.ndarray, unwanted: np.ndarray, rank: int) -> np.ndarray:
-    """The directions with the most `wanted` scatter for their `unwanted`, which they make 1."""
+def generalised_eigenvectors(wanted: np.ndarray, unwanted: np.ndarray, rank: int) -> np.ndarray:
+    """The directions with the highest ratio of `wanted` to `unwanted` scatter, whitened."""
     variances, axes = np.linalg.eigh(unwanted)
     whiten = axes / np.sqrt(np.maximum(variances, 0) + RIDGE)
     _, directions = np.linalg.eigh(whiten.conj().T @ wanted @ whiten)
@@ -142,10 +140,10 @@ def class_maps(rows: Rows, rank: int) -> np.ndarray:
     pooled = sum(count * scatter(own) for count, own in zip(counts, members, strict=True)) / len(y)
     maps = []
     for own in members:
-        trust = OWN_SHARE * len(own) / (len(own) + x.shape[1])
+        own_weight = OWN_SHARE * len(own) / (len(own) + x.shape[1])
         offset = own.mean(axis=0) - centre
-        narrow = trust * scatter(own) + (1 - trust) * pooled
-        maps.append(widest(total + np.outer(offset, offset), narrow, rank))
+        within = own_weight * scatter(own) + (1 - own_weight) * pooled
+        maps.append(generalised_eigenvectors(total + np.outer(offset, offset), within, rank))
     return np.ascontiguousarray(with_unit_deviation(np.vstack(maps), total), np.float32)
 
 

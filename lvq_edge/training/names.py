@@ -1,4 +1,4 @@
-"""The names of distances and measures, some of which carry a number: lp:1.5, fbeta:2."""
+"""The names of distances and objectives, some of which carry a number: lp:1.5, fbeta:2."""
 
 import functools
 from typing import NamedTuple
@@ -67,7 +67,7 @@ def parsed(text: str, kind: str, known: dict[str, Parameter | None]) -> Named:
 
 @functools.cache
 def terms_of(distance: str) -> tuple[Named, ...]:
-    """`l1+pearson` has two. l1 comes back as lp:1."""
+    """The terms of a sum such as `l1+pearson`, with l1 as lp:1."""
     terms = [parsed(text, "distance", DISTANCES) for text in distance.split("+")]
     require(len(terms) <= MAX_TERMS, f"a combination has at most {MAX_TERMS} distances")
     return tuple(Named("lp", 1.0) if term.name == "l1" else term for term in terms)
@@ -76,7 +76,7 @@ def terms_of(distance: str) -> tuple[Named, ...]:
 @functools.cache
 def objective_of(optimize: str) -> Named:
     """f1 comes back as fbeta:1, and specificity:W as sensitivity:1-W."""
-    measure = parsed(optimize, "measure", OBJECTIVES)
-    if measure.name == "specificity":
-        return Named("sensitivity", 1 - measure.number)
-    return Named("fbeta", 1.0) if measure.name == "f1" else measure
+    objective = parsed(optimize, "objective", OBJECTIVES)
+    if objective.name == "specificity":
+        return Named("sensitivity", 1 - objective.number)
+    return Named("fbeta", 1.0) if objective.name == "f1" else objective

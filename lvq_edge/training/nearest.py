@@ -11,7 +11,7 @@ BLOCK = 256  # rows whose scores stay in the cache
 def nearest_mapped(
     raw: np.ndarray, centre: np.ndarray, omega: np.ndarray, points: np.ndarray
 ) -> np.ndarray:
-    """By the best affine score z.w - |w|**2 / 2."""
+    """The nearest point has the highest score z.w - |w|**2 / 2, which is a matrix product."""
     (count, rank), features = points.shape, len(centre)
     if omega.ndim == 1:
         first, last = np.empty((0, features)), points * omega
@@ -59,7 +59,7 @@ def nearest_by_axis(
     starts: np.ndarray,
     power: float,
 ) -> np.ndarray:
-    """The least sum of |z - w|**power. Prototype k meets z from `starts[k]` on."""
+    """The argmin of sum(|z - w|**power). Prototype k is compared with z from `starts[k]` on."""
     rounded, gains = centre.astype(raw.dtype), omega.astype(np.float32)
     drift = (rounded - centre) * omega if omega.ndim == 1 else omega @ (rounded - centre)
     points = (points - drift[starts[:, None] + np.arange(points.shape[1])]).astype(np.float32)

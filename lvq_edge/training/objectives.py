@@ -10,30 +10,32 @@ LEAST_RATIO = 1e-30  # of a weight to the largest; a smaller one would underflow
 
 
 def weigh(recipe: Recipe, rows: Rows) -> Rows:
-    """The rows, weighted so that each class comes up as often as the measure needs it."""
+    """The rows, weighted so that each class comes up as often as the objective needs it."""
     if recipe.optimize == "accuracy" and not (recipe.class_weights or recipe.error_costs):
         return rows
     totals = np.maximum(np.bincount(rows.y, rows.weights, rows.classes), 1e-30)
-    factors = class_worth(recipe, totals)
-    if recipe.objective.name == "fbeta":  # half way to balance; the prices do the rest
+    factors = class_weights_for(recipe, totals)
+    if recipe.objective.name == "fbeta":  # half way to balance; the FMeasure cost does the rest
         factors = np.sqrt(factors / totals)
     if recipe.error_costs:
-        factors = factors * normalised(dearest_errors(recipe))
+        factors = factors * normalised(worst_error_costs(recipe))
     weights = rows.weights * factors[rows.y]
     return rows._replace(weights=weights / weights.mean())
 
 
-def class_worth(recipe: Recipe, totals: np.ndarray) -> np.ndarray:
+def class_weights_for(recipe: Recipe, totals: np.ndarray) -> np.ndarray:
     """What one row of each class counts for, where the classes have `totals` rows."""
     name, number = recipe.objective
-    worth = np.maximum(normalised(recipe.class_weights or [1.0] * len(totals)), LEAST_RATIO)
+    weights = np.maximum(normalised(recipe.class_weights or [1.0] * len(totals)), LEAST_RATIO)
     if name == "balanced":
-        return worth / np.maximum(totals, 1e-30)
+        return weights / np.maximum(totals, 1e-30)
     if name in ("sensitivity", "auroc"):
         is_positive, share = counted_classes(recipe, len(totals)) > 0, number or 0.5
-        positives, others = (max(worth[s] @ totals[s], 1e-30) for s in (is_positive, ~is_positive))
-        return worth * np.where(is_positive, share / positives, (1 - share) / others)
-    return worth
+        positives, others = (
+            max(weights[s] @ totals[s], 1e-30) for s in (is_positive, ~is_positive)
+        )
+        return weights * np.where(is_positive, share / positives, (1 - share) / others)
+    return weights
 
 
 def normalised(weights: ArrayLike) -> np.ndarray:
@@ -50,8 +52,8 @@ def counted_classes(recipe: Recipe, classes: int) -> np.ndarray:
     return np.ones(classes) if recipe.positive is None else np.eye(classes)[recipe.positive]
 
 
-def dearest_errors(recipe: Recipe) -> np.ndarray:
-    """The highest error cost of each true class, kept from 0."""
+def worst_error_costs(recipe: Recipe) -> np.ndarray:
+    """The highest error cost of each true class, raised above 0 so that its rows still train."""
     costs = np.array(recipe.error_costs)
     return np.maximum(costs.max(axis=1), 1e-3 * costs.max() or costs.max())
 
@@ -93,16 +95,16 @@ def f_measure(confusion: np.ndarray, beta: float, counted: np.ndarray) -> float:
 
 
 def score(recipe: Recipe, confusion: np.ndarray) -> float:
-    """The recipe's measure, from 0 to 1; higher is better. `score_name` says what it is."""
+    """The recipe's objective, from 0 to 1; higher is better. `score_name` says what it is."""
     name, number = recipe.objective
     counted = counted_classes(recipe, len(confusion))
-    weighted = confusion * class_worth(recipe, confusion.sum(axis=1))[:, None]
+    weighted = confusion * class_weights_for(recipe, confusion.sum(axis=1))[:, None]
     if name == "fbeta":
         return f_measure(weighted, number, counted)
     if name in ("sensitivity", "auroc"):
         return float(weighted[:, :-1][counted == counted[:, None]].sum() / weighted.sum())
     if recipe.error_costs:
-        costs = normalised(np.column_stack([recipe.error_costs, dearest_errors(recipe)]))
+        costs = normalised(np.column_stack([recipe.error_costs, worst_error_costs(recipe)]))
         return float(1 - np.sum(weighted * costs) / (weighted.sum(axis=1) @ costs[:, -1]))
     return accuracy(weighted)
 

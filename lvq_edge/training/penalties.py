@@ -7,7 +7,7 @@ import numpy as np
 
 from lvq_edge.training.fast_math import added
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.winners import Contest, blank, typical_total
+from lvq_edge.training.parts import Winners, typical_total, zeros_for
 
 RIDGE = 1e-6  # of the mean eigenvalue; keeps a collapsed Omega invertible
 
@@ -15,15 +15,16 @@ RIDGE = 1e-6  # of the mean eigenvalue; keeps a collapsed Omega invertible
 class NoPenalty(NamedTuple):
     value: float = 0.0  # Numba cannot pass a part without fields
 
-    def penalise(self, distance: Any, batch: tuple, contest: Contest, gradients: tuple) -> float:
+    def penalise(self, distance: Any, batch: tuple, winners: Winners, gradients: tuple) -> float:
         return self.value
 
 
 class Penalties(NamedTuple):
     """generative d_winner / scale + border |w+ - w-|**2 / rank + regularization collapse(Omega)
 
-    The first two move only the prototypes: a metric would meet them by shrinking. The first batch
-    sets `scale` to a typical d+ + d-. The metric stacks maps of `rank` rows; 0 is diagonal.
+    The first two move only the prototypes: the metric could lower them just by shrinking. The
+    first batch sets `scale` to a typical d+ + d-. The metric stacks maps of `rank` rows, or is
+    diagonal if `rank` is 0.
     """
 
     generative: float
@@ -32,20 +33,20 @@ class Penalties(NamedTuple):
     rank: int
     scale: np.ndarray
 
-    def penalise(self, distance: Any, batch: tuple, contest: Contest, gradients: tuple) -> float:
-        (prototypes, metric, x, trace), (by_prototype, by_metric) = batch, gradients
+    def penalise(self, distance: Any, batch: tuple, winners: Winners, gradients: tuple) -> float:
+        (prototypes, metric, x, cache), (by_prototype, by_metric) = batch, gradients
         total = 0.0
         if self.generative:
             if self.scale[0] == 0:
-                self.scale[0] = typical_total(contest)
-            weight, pull = self.generative / self.scale[0], blank(contest)[1]
+                self.scale[0] = typical_total(winners)
+            weight, gradient = self.generative / self.scale[0], zeros_for(winners)[1]
             for i in range(len(x)):
-                is_right = contest.to_right[i] < contest.to_wrong[i]
-                pull[contest.right[i] if is_right else contest.wrong[i], i] = weight
-                total += weight * min(contest.to_right[i], contest.to_wrong[i])
-            added(by_prototype, distance.backward(prototypes, metric, x, trace, pull)[0])
+                is_right = winners.to_right[i] < winners.to_wrong[i]
+                gradient[winners.right[i] if is_right else winners.wrong[i], i] = weight
+                total += weight * min(winners.to_right[i], winners.to_wrong[i])
+            added(by_prototype, distance.backward(prototypes, metric, x, cache, gradient)[0])
         if self.border:
-            total += draw_together(prototypes, contest, self.border, by_prototype)
+            total += border_penalty(prototypes, winners, self.border, by_prototype)
         if self.regularization:
             height = max(self.rank, 1)
             weight = self.regularization * len(x) * height / len(metric)
@@ -59,16 +60,16 @@ class Penalties(NamedTuple):
 
 
 @jitable
-def draw_together(
-    prototypes: np.ndarray, contest: Contest, weight: float, by_prototype: np.ndarray
+def border_penalty(
+    prototypes: np.ndarray, winners: Winners, weight: float, by_prototype: np.ndarray
 ) -> float:
     total, each = 0.0, weight / prototypes.shape[1]
-    for i in range(len(contest.labels)):
+    for i in range(len(winners.labels)):
         for r in range(prototypes.shape[1]):
-            gap = prototypes[contest.right[i], r] - prototypes[contest.wrong[i], r]
+            gap = prototypes[winners.right[i], r] - prototypes[winners.wrong[i], r]
             total += each * gap * gap
-            by_prototype[contest.right[i], r] += 2 * each * gap
-            by_prototype[contest.wrong[i], r] -= 2 * each * gap
+            by_prototype[winners.right[i], r] += 2 * each * gap
+            by_prototype[winners.wrong[i], r] -= 2 * each * gap
     return total
 
 
@@ -104,6 +105,7 @@ def collapse(omega: np.ndarray, weight: float, by_omega: np.ndarray) -> float:
 
 @jitable
 def collapse_of_gains(gains: np.ndarray, weight: float, by_gain: np.ndarray) -> float:
+    """`collapse` for a diagonal Omega."""
     mean, mean_log = 1e-30, 0.0
     for gain in gains:
         mean += gain * gain / len(gains)

@@ -47,14 +47,14 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     error_costs: tuple[tuple[float, ...], ...] = ()  # true class x answer
 
     per_class: int = 3
-    total: int | None = None  # in place of `per_class`: shared out where the errors are
-    grow: bool = False  # towards that size, from one a class
+    total: int | None = None  # in place of `per_class`; the classes with more errors get more
+    grow: bool = False  # start with one prototype a class and add more, instead of pruning
     start: str = "k-means"
     cooperation: str | None = None
-    sampling: str | None = None  # None suits it to the data
+    sampling: str | None = None  # None chooses it from the number of rows
     noise: float = 0.0  # added to the inputs while training, in deviations
     rate: float = 0.07
-    steps: int | None = None  # batches; None suits it to the data
+    steps: int | None = None  # batches; None chooses it from the number of rows
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -92,7 +92,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def has_free_prototypes(self) -> bool:
-        """Whether further descent on the cost alone, as in polishing, keeps the model's nature."""
+        """Whether further descent on the cost alone, as in fine-tuning, suits the prototypes."""
         return not (self.exemplars or self.cost in KOHONEN or self.generative or self.border)
 
     def check_classes(self, classes: int) -> None:
@@ -127,7 +127,7 @@ def check_values(recipe: Recipe) -> None:
         require(0 <= getattr(recipe, name) <= 1000, f"{name} must be from 0 to 1000")
     for name in ("reject_cost", "outlier_cost"):
         value, words = getattr(recipe, name), name.replace("_", " ")
-        require(value is None or 0 < value < 1, f"the {words} must be between 0 and 1, an error's")
+        require(value is None or 0 < value < 1, f"the {words} must be between 0 and 1")
     are_positive = all(0 < weight < math.inf for weight in recipe.class_weights)
     require(are_positive, "class weights must be above 0 and finite")
     if recipe.error_costs:
@@ -138,7 +138,7 @@ def check_values(recipe: Recipe) -> None:
         require(free, "a right answer costs nothing, so the diagonal of the error costs must be 0")
     require(
         recipe.objective.name in ("accuracy", "balanced") or not recipe.error_costs,
-        f"{recipe.optimize} prices the errors itself, so it takes no error costs",
+        f"{recipe.optimize} weighs the errors itself, so it takes no error costs",
     )
 
 

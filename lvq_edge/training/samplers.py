@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lvq_edge.training.fast_math import quick_exp, quick_log, uniform
+from lvq_edge.training.fast_math import fast_exp, fast_log, uniform
 from lvq_edge.training.jit import jitable
-from lvq_edge.training.winners import Contest
+from lvq_edge.training.parts import Winners
 
-LEAST_CHANCE = 0.05
-FIELD_RATE = 0.05  # of the moving average
+LEAST_PROBABILITY = 0.05
+AVERAGING_RATE = 0.05  # of the moving average that gives `mean_distances`
 
 
 class Proportional(NamedTuple):
@@ -20,40 +20,43 @@ class Proportional(NamedTuple):
     def draw(self, state: np.ndarray) -> np.ndarray:
         return shuffled_draws(self.weights, state)
 
-    def observe(self, rows: np.ndarray, contest: Contest, progress: float) -> None:
+    def observe(self, rows: np.ndarray, winners: Winners, progress: float) -> None:
         pass
 
 
 class Active(NamedTuple):
-    """As its weight says, times a chance that falls with the margin d- - d+ that it last had.
+    """Margin-based active learning: a row's weight is multiplied by a probability.
 
-    By threshold, the chance is 1 up to a margin of `reach` times the mean distance in the field
-    of w+, kept in `fields`. If `is_probabilistic`, it is (1 + mu)**power, and the power rises to
-    `reach`. A row that is left out is not even measured, so it keeps a small chance to come back.
+    By threshold, the probability is 1 while the row's last margin d- - d+ is at most `limit` times
+    the mean distance of the rows that w+ wins. If `is_probabilistic`, it is (1 + mu)**power, and
+    the power rises to `limit`. The margin of a row that is left out is never updated, so every row
+    keeps a small probability of coming back.
     """
 
     weights: np.ndarray
     is_probabilistic: bool
-    reach: float
-    chances: np.ndarray
-    fields: np.ndarray
+    limit: float
+    probabilities: np.ndarray
+    mean_distances: np.ndarray
 
     def draw(self, state: np.ndarray) -> np.ndarray:
         expected = np.empty(len(self.weights))
         for row in range(len(expected)):
-            expected[row] = self.weights[row] * self.chances[row]
+            expected[row] = self.weights[row] * self.probabilities[row]
         return shuffled_draws(expected, state)
 
-    def observe(self, rows: np.ndarray, contest: Contest, progress: float) -> None:
-        power = 1 + (self.reach - 1) * progress
+    def observe(self, rows: np.ndarray, winners: Winners, progress: float) -> None:
+        power = 1 + (self.limit - 1) * progress
         for i in range(len(rows)):
-            k, right, wrong = contest.right[i], contest.to_right[i], contest.to_wrong[i]
+            k, right, wrong = winners.right[i], winners.to_right[i], winners.to_wrong[i]
             if self.is_probabilistic:
-                chance = quick_exp(power * quick_log(min(2 * right / (right + wrong), 1.0)))
+                probability = fast_exp(power * fast_log(min(2 * right / (right + wrong), 1.0)))
             else:
-                self.fields[k] += (FIELD_RATE if self.fields[k] else 1) * (right - self.fields[k])
-                chance = 1.0 if wrong - right <= self.reach * self.fields[k] else 0.0
-            self.chances[rows[i]] = max(chance, LEAST_CHANCE)
+                self.mean_distances[k] += (AVERAGING_RATE if self.mean_distances[k] else 1) * (
+                    right - self.mean_distances[k]
+                )
+                probability = 1.0 if wrong - right <= self.limit * self.mean_distances[k] else 0.0
+            self.probabilities[rows[i]] = max(probability, LEAST_PROBABILITY)
 
 
 @jitable

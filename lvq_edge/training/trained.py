@@ -50,7 +50,7 @@ class Trained(Struct, frozen=True, forbid_unknown_fields=True):
             own = np.flatnonzero(self.labels == label)
             members = rows.x[np.flatnonzero(rows.y == label)[: SAMPLE // 4]].astype(np.float64)
             cells = self.form.distances(members)[:, own].argmin(axis=1)
-            # A trace of every row gives a prototype that wins nothing the mean of its class.
+            # The small share of every row puts a prototype that wins none at its class's mean.
             shares = np.equal.outer(np.arange(len(own)), cells) + 1e-9
             anchors[own] = shares @ members / shares.sum(axis=1, keepdims=True)
         return self.form.places(anchors, spread)
@@ -75,7 +75,7 @@ class Trained(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def smoothed_median(values: np.ndarray) -> np.ndarray:
-    """Of each column. An odd count takes the mean of the two values beside the middle one.
+    """The median of each column, where an odd count takes the mean of the middle's neighbours.
 
     The plain median of columns that rise together is a whole row, which a model must not hold.
     """

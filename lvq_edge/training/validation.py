@@ -12,10 +12,13 @@ MAX_NUMBERS = 25_000_000  # in one table of the model
 MAX_CELLS = 1 << 27  # in one float32 matrix of the training
 WIDE_SUPPORT = 24  # rows in a mixture while it trains
 
+FEWEST_COLUMNS = {"pearson": 3, "cauchy-schwarz": 2, "sobolev": 2}
+NON_NEGATIVE = ("kl", "cauchy-schwarz", "precomputed")
+
 
 def check_size(rows: Rows, recipe: Recipe) -> None:
-    room, features = np.bincount(rows.y), rows.x.shape[1]
-    size = int(min(recipe.total or np.minimum(room, recipe.per_class).sum(), room.sum()))
+    capacity, features = np.bincount(rows.y), rows.x.shape[1]
+    size = int(min(recipe.total or np.minimum(capacity, recipe.per_class).sum(), capacity.sum()))
     most, kind = (
         (MAX_EXEMPLARS, f"{recipe.exemplars} ") if recipe.exemplars else (MAX_PROTOTYPES, "")
     )
@@ -41,11 +44,8 @@ def check_size(rows: Rows, recipe: Recipe) -> None:
         )
 
 
-FEWEST_COLUMNS = {"pearson": 3, "cauchy-schwarz": 2, "sobolev": 2}
-NON_NEGATIVE = ("kl", "cauchy-schwarz", "precomputed")
-
-
 def check_domain(recipe: Recipe, values: np.ndarray, features: list[str]) -> None:
+    """Refuse values for which a term of the distance is not defined."""
     for number, (name, _) in enumerate(recipe.terms):
         own, names = values, features
         if recipe.groups:

@@ -1,5 +1,6 @@
 """What users name, and what is refused."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,14 @@ from sklearn import metrics
 from tables import blobs, write_table
 
 from lvq_edge import GMLVQ, LvqError, load
-from lvq_edge.estimators import Table
+from lvq_edge.data.dataset import Dataset
 from lvq_edge.training.choices import resolve
 from lvq_edge.training.objectives import confusion_of, score
 from lvq_edge.training.presets import settle
 from lvq_edge.training.recipe import Recipe
 
 FEATURES, CLASSES = ["ax", "ay", "az", "400", "h1", "h2"], ["a", "a:b", "c"]
-TABLE = Table(FEATURES, CLASSES, np.arange(18.0).reshape(3, 6), np.arange(3))
+TABLE = replace(Dataset.of(np.arange(18.0).reshape(3, 6), np.arange(3), CLASSES), features=FEATURES)
 
 
 def test_names_become_indices_once():
@@ -26,17 +27,17 @@ def test_names_become_indices_once():
         "class_weights": {"a:b": 2},
         "error_costs": {"a:b:c": 5, "c:a": 0},
     }
-    settled = resolve(given, TABLE)
-    recipe = Recipe(**settled)
+    fields = resolve(given, TABLE)
+    recipe = Recipe(**fields)
     assert recipe.distance == "l1+kl+rbf"
     assert recipe.groups == ((0, 1, 2, 3), (4, 5), tuple(range(6)))
     assert (recipe.positive, recipe.class_weights) == (2, (1, 2, 1))
     assert recipe.error_costs == ((0, 1, 1), (1, 0, 5), (0, 1, 0))
-    assert resolve(settled, TABLE) == settled
+    assert resolve(fields, TABLE) == fields
 
 
 def test_the_rarer_of_two_classes_is_the_positive_one():
-    table = TABLE._replace(classes=["fault", "fine"], labels=np.array([0, 1, 1]))
+    table = replace(TABLE, classes=["fault", "fine"], labels=np.array([0, 1, 1]))
     assert resolve({"optimize": "f1"}, table)["positive"] == 0
 
 
@@ -75,7 +76,7 @@ def test_the_rank_of_gtlvq_is_that_of_its_subspaces():
         ("auto", {"class_weights": (1.0, 2.0)}, "cover 3 classes"),
         ("auto", {"error_costs": {"a:a": 1}}, "diagonal"),
         ("auto", {"error_costs": {"a": 1}}, "TRUE:ANSWER"),
-        ("auto", {"error_costs": {"a:c": 2}, "optimize": "f1"}, "prices the errors itself"),
+        ("auto", {"error_costs": {"a:c": 2}, "optimize": "f1"}, "weighs the errors itself"),
         ("auto", {"reject_cost": 1.0}, "between 0 and 1"),
     ],
 )
@@ -95,7 +96,7 @@ def test_a_senseless_choice_is_refused_with_its_cause(model, given, cause):
 def test_data_outside_the_domain_is_refused(distance, row, cause):
     values = np.array([range(6), row, range(6)], float)
     with pytest.raises(LvqError, match=cause):
-        resolve({"distance": distance}, TABLE._replace(values=values))
+        resolve({"distance": distance}, replace(TABLE, values=values))
 
 
 def test_scores_are_those_of_scikit_learn():

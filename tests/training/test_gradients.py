@@ -9,18 +9,17 @@ import pytest
 from lvq_edge.data.rows import Rows
 from lvq_edge.fixed.forms.euclidean import BUCKETS
 from lvq_edge.training import assemble
-from lvq_edge.training.costs.priced import f_losses
 from lvq_edge.training.costs.rejecting import chow
-from lvq_edge.training.distances.shortlisted import Shortlisted
+from lvq_edge.training.costs.weighted import f_gradient
+from lvq_edge.training.distances.euclidean import Shortlisted
 from lvq_edge.training.exemplars import tied
-from lvq_edge.training.fast_math import quick_exp, quick_log
+from lvq_edge.training.fast_math import fast_exp, fast_log
 from lvq_edge.training.objectives import f_measure
-from lvq_edge.training.parts import inherit
+from lvq_edge.training.parts import find_winners, inherit
 from lvq_edge.training.recipe import CHOICES, Recipe
-from lvq_edge.training.winners import hold_contest
 
 ROWS, FEATURES, CLASSES = 12, 6, 3
-OWNERS = np.repeat(np.arange(CLASSES, dtype=np.int32), 2)
+PROTOTYPE_LABELS = np.repeat(np.arange(CLASSES, dtype=np.int32), 2)
 LABELS = np.arange(ROWS, dtype=np.int32) % CLASSES
 LABELLED = Rows(np.zeros((ROWS, 1)), LABELS, np.linspace(0.5, 1.5, ROWS), CLASSES)
 FIXED, GAINS = {"metric": "none"}, {"metric": "diagonal"}
@@ -87,43 +86,52 @@ class State:
         distance = assemble.distance_for(recipe, LABELLED._replace(x=self.raw))
         self.frame = distance.frame(self.raw)
         self.x = self.frame.apply(self.raw).astype(np.float64)
-        distance, metric = inherit(distance, distance.start(LABELLED._replace(x=self.x)), OWNERS)
+        distance, metric = inherit(
+            distance, distance.start(LABELLED._replace(x=self.x)), PROTOTYPE_LABELS
+        )
         self.metric = metric + rng.normal(0, 0.1, metric.shape) * (recipe.metric != "none")
         if recipe.exemplars:
             distance = tied(
-                distance, self.metric, self.x, rng.integers(ROWS, size=(len(OWNERS), 3))
+                distance, self.metric, self.x, rng.integers(ROWS, size=(len(PROTOTYPE_LABELS), 3))
             )
-            self.prototypes = rng.normal(size=(len(OWNERS), 3))
+            self.prototypes = rng.normal(size=(len(PROTOTYPE_LABELS), 3))
         else:
-            points = distance.embed(self.metric, self.x[: len(OWNERS)])
+            points = distance.embed(self.metric, self.x[: len(PROTOTYPE_LABELS)])
             self.prototypes = points + rng.normal(0, 0.4, points.shape)
         self.distance = distance
         distance.constrain(self.prototypes, self.metric)
 
-    def measure(self, prototypes=None, metric=None):
+    def forward(self, prototypes=None, metric=None):
         """Through the constraints, since a gradient must run along them."""
         prototypes = (self.prototypes if prototypes is None else prototypes).copy()
         metric = (self.metric if metric is None else metric).copy()
         self.distance.constrain(prototypes, metric)
-        return self.distance.measure(prototypes, metric, self.x)
+        return self.distance.forward(prototypes, metric, self.x)
 
 
 @pytest.mark.parametrize("fields", DISTANCES, ids=str)
 def test_distance_gradient(fields, monkeypatch):
     monkeypatch.setattr("lvq_edge.training.distances.minkowski.CORNER", 1e-9)
     recipe = Recipe(**fields)
-    state, pull = State(recipe, 0), np.random.default_rng(0).normal(size=(len(OWNERS), ROWS))
-    by_prototype, by_metric = state.distance.backward(
-        state.prototypes, state.metric, state.x, state.measure()[1], pull
+    state, gradient = (
+        State(recipe, 0),
+        np.random.default_rng(0).normal(size=(len(PROTOTYPE_LABELS), ROWS)),
     )
-    assert_gradient(by_prototype, lambda w: np.sum(pull * state.measure(w)[0]), state.prototypes)
+    by_prototype, by_metric = state.distance.backward(
+        state.prototypes, state.metric, state.x, state.forward()[1], gradient
+    )
+    assert_gradient(
+        by_prototype, lambda w: np.sum(gradient * state.forward(w)[0]), state.prototypes
+    )
     learned = np.full(by_metric.shape, True) if recipe.metric != "none" else by_metric != 0
     if recipe.metric == "none":  # only the weights of a combination
         assert learned.sum() == recipe.is_combined * len(recipe.terms)
     if learned.any():
         assert_gradient(
             by_metric,
-            lambda m: np.sum(pull * state.measure(metric=np.where(learned, m, state.metric))[0]),
+            lambda m: np.sum(
+                gradient * state.forward(metric=np.where(learned, m, state.metric))[0]
+            ),
             state.metric,
         )
 
@@ -132,28 +140,30 @@ def test_distance_gradient(fields, monkeypatch):
 def test_form_gives_the_trained_distances(fields):
     state = State(Recipe(**fields), 1)
     form = state.distance.form(state.prototypes, state.metric, state.frame)
-    np.testing.assert_allclose(form.distances(state.raw).T, state.measure()[0], 1e-5, 1e-5)
+    np.testing.assert_allclose(form.distances(state.raw).T, state.forward()[0], 1e-5, 1e-5)
 
 
 def cost_of(recipe):
     if recipe.cooperation:
-        return assemble.cooperation_for(recipe, LABELLED, OWNERS)
-    cost = assemble.cost_for(recipe, LABELLED, len(OWNERS), 0, 1)
+        return assemble.cooperation_for(recipe, LABELLED, PROTOTYPE_LABELS)
+    cost = assemble.cost_for(recipe, LABELLED, len(PROTOTYPE_LABELS), 0, 1)
     return assemble.rejecting(recipe, cost, 1.2) if recipe.rejects else cost
 
 
-def contest_of(distances):
-    return hold_contest(distances, OWNERS, LABELS)
+def winners_of(distances):
+    return find_winners(distances, PROTOTYPE_LABELS, LABELS)
 
 
 @pytest.mark.parametrize("fields", COSTS, ids=str)
 def test_cost_gradient(fields):
-    distances = np.random.default_rng(2).uniform(1, 2, (len(OWNERS), ROWS))
+    distances = np.random.default_rng(2).uniform(1, 2, (len(PROTOTYPE_LABELS), ROWS))
     cost = cost_of(Recipe(**fields))
-    cost.pull(contest_of(distances), 0.5)  # some keep a scale or prices from earlier batches
+    cost.loss_and_gradient(
+        winners_of(distances), 0.5
+    )  # some keep a scale or error weights from earlier batches
 
     def result(d):
-        return copy.deepcopy(cost).pull(contest_of(d), 0.5)
+        return copy.deepcopy(cost).loss_and_gradient(winners_of(d), 0.5)
 
     assert_gradient(result(distances)[1], lambda d: result(d)[0].sum(), distances)
 
@@ -161,33 +171,35 @@ def test_cost_gradient(fields):
 def test_olvq1_slows_a_prototype_that_is_right_and_hastens_one_that_is_wrong():
     cost = cost_of(Recipe(cost="olvq1", **FIXED))._replace(highest=0.3)
     cost.rates[:] = 0.1
-    distances = np.ones((len(OWNERS), 2))
+    distances = np.ones((len(PROTOTYPE_LABELS), 2))
     distances[0, 0] = distances[2, 1] = 0.5
-    pull = cost.pull(hold_contest(distances, OWNERS, np.zeros(2, np.int32)), 0.5)[1]
-    assert (pull[0, 0], pull[2, 1], np.count_nonzero(pull)) == (0.1, -0.1, 2)
+    gradient = cost.loss_and_gradient(
+        find_winners(distances, PROTOTYPE_LABELS, np.zeros(2, np.int32)), 0.5
+    )[1]
+    assert (gradient[0, 0], gradient[2, 1], np.count_nonzero(gradient)) == (0.1, -0.1, 2)
     assert cost.rates[:3] == pytest.approx([0.1 / 1.1, 0.1, 0.1 / 0.9])
 
 
 def test_threshold_gradient():
-    contest = contest_of(np.random.default_rng(2).uniform(1, 2, (len(OWNERS), ROWS)))
+    winners = winners_of(np.random.default_rng(2).uniform(1, 2, (len(PROTOTYPE_LABELS), ROWS)))
     cost = cost_of(Recipe(reject_cost=0.2, outlier_cost=0.3))
 
     def result(thresholds):
-        return chow(cost._replace(thresholds=thresholds), contest)
+        return chow(cost._replace(thresholds=thresholds), winners)
 
     at = cost.thresholds.astype(np.float64)
     assert_gradient(result(at)[2], lambda thresholds: result(thresholds)[0].sum(), at)
 
 
 @pytest.mark.parametrize("counted", [np.ones(CLASSES), np.eye(CLASSES)[1]], ids=str)
-def test_prices_are_the_gradient_of_f(counted):
+def test_error_weights_are_the_gradient_of_f(counted):
     confusion = np.random.default_rng(4).uniform(1, 9, (CLASSES, CLASSES))
 
     def lost(moved):  # rows go from the right answer to a wrong one
         changed = confusion + moved - np.diag(moved.sum(axis=1))
         return -counted.sum() * f_measure(changed, 2.0, counted)
 
-    assert_gradient(f_losses(confusion, 2.0, counted), lost, 0 * confusion)
+    assert_gradient(f_gradient(confusion, 2.0, counted), lost, 0 * confusion)
 
 
 @pytest.mark.parametrize("fields", PENALTIES, ids=str)
@@ -197,9 +209,9 @@ def test_penalty_gradient(fields, monkeypatch):
     state, penalty = State(recipe, 5), assemble.penalty_for(recipe, FEATURES)
 
     def result(prototypes=state.prototypes, metric=state.metric):
-        distances, trace = state.measure(prototypes, metric)
-        batch, gradients = (prototypes, metric, state.x, trace), (0 * prototypes, 0 * metric)
-        return penalty.penalise(state.distance, batch, contest_of(distances), gradients), *gradients
+        distances, cache = state.forward(prototypes, metric)
+        batch, gradients = (prototypes, metric, state.x, cache), (0 * prototypes, 0 * metric)
+        return penalty.penalise(state.distance, batch, winners_of(distances), gradients), *gradients
 
     _, by_prototype, by_metric = result()
     if recipe.regularization:
@@ -209,21 +221,24 @@ def test_penalty_gradient(fields, monkeypatch):
         assert not by_metric.any()
 
 
-def test_polishing_gradient():
+def test_fine_tuning_gradient():
     rng = np.random.default_rng(3)
-    listed, metric = Shortlisted(1.0, rng.uniform(size=(BUCKETS, len(OWNERS)))), np.zeros((1, 1))
-    z, prototypes = rng.normal(size=(ROWS, 3)), rng.normal(size=(len(OWNERS), 3))
-    pull = rng.normal(size=(len(OWNERS), ROWS))
-    trace = listed.measure(prototypes, metric, z)[1]
-    by_prototype = listed.backward(prototypes, metric, z, trace, pull)[0]
+    listed, metric = (
+        Shortlisted(1.0, rng.uniform(size=(BUCKETS, len(PROTOTYPE_LABELS)))),
+        np.zeros((1, 1)),
+    )
+    z, prototypes = rng.normal(size=(ROWS, 3)), rng.normal(size=(len(PROTOTYPE_LABELS), 3))
+    gradient = rng.normal(size=(len(PROTOTYPE_LABELS), ROWS))
+    cache = listed.forward(prototypes, metric, z)[1]
+    by_prototype = listed.backward(prototypes, metric, z, cache, gradient)[0]
     assert_gradient(
-        by_prototype, lambda w: np.sum(pull * listed.measure(w, metric, z)[0]), prototypes
+        by_prototype, lambda w: np.sum(gradient * listed.forward(w, metric, z)[0]), prototypes
     )
 
 
 def test_compiled_exp_and_log_are_those_of_plain_python():
-    compiled = numba.njit(lambda x: (quick_exp(x), quick_log(quick_exp(x))))
+    compiled = numba.njit(lambda x: (fast_exp(x), fast_log(fast_exp(x))))
     for x in np.linspace(-50, 50, 1001):
         power, log = compiled(x)
-        assert power == pytest.approx(quick_exp(x), rel=2e-5)
-        assert log == pytest.approx(quick_log(power), abs=1e-5)
+        assert power == pytest.approx(fast_exp(x), rel=2e-5)
+        assert log == pytest.approx(fast_log(power), abs=1e-5)

@@ -44,7 +44,7 @@ def test_a_rule_improves_on_its_start(name, segment):
     assert scores[1] > scores[0] + 0.02
 
 
-def test_lvq3_keeps_prototypes_nearer_home_than_lvq21():
+def test_lvq3_drifts_less_than_lvq21():
     x, y = blobs(900, 2, 2, spread=1.5)
     strays = [
         cdist(kind(3, steps=3000).fit(x, y).prototypes_, [x.mean(axis=0)]).max()
@@ -288,7 +288,7 @@ def test_a_steep_sigmoid_listens_to_the_border():
     assert held_out(GLVQ(1, slope=40), x, y) > 0.985 > held_out(GLVQ(1, cost="identity"), x, y)
 
 
-# Measures
+# Objectives
 
 
 @pytest.fixture(scope="module")
@@ -305,8 +305,8 @@ def imbalanced():
 def test_the_f_cost_beats_the_accuracy_cost_at_f(kind, name, beta, imbalanced):
     x, y, test, truth = imbalanced
     scores = [
-        fbeta_score(truth, kind(1, optimize=measure).fit(x, y).predict(test), beta=beta)
-        for measure in (name, "accuracy")
+        fbeta_score(truth, kind(1, optimize=objective).fit(x, y).predict(test), beta=beta)
+        for objective in (name, "accuracy")
     ]
     assert scores[0] > scores[1] + 0.1
 
@@ -314,8 +314,8 @@ def test_the_f_cost_beats_the_accuracy_cost_at_f(kind, name, beta, imbalanced):
 def test_the_auroc_cost_beats_the_accuracy_cost_at_auroc(imbalanced):
     x, y, test, truth = imbalanced
     scores = [
-        roc_auc_score(truth, GLVQ(2, optimize=measure).fit(x, y).decision_function(test))
-        for measure in ("auroc", "accuracy")
+        roc_auc_score(truth, GLVQ(2, optimize=objective).fit(x, y).decision_function(test))
+        for objective in ("auroc", "accuracy")
     ]
     assert scores[0] > max(scores[1] + 0.01, 0.81)  # the best possible is 0.83
 
@@ -330,15 +330,15 @@ def test_sensitivity_is_traded_for_specificity(imbalanced):
     x, y, test, truth = imbalanced
     recalls = np.array(
         [
-            recall_score(truth, GLVQ(1, optimize=measure).fit(x, y).predict(test), average=None)
-            for measure in ("accuracy", "specificity:0.7", "balanced", "sensitivity:0.8")
+            recall_score(truth, GLVQ(1, optimize=objective).fit(x, y).predict(test), average=None)
+            for objective in ("accuracy", "specificity:0.7", "balanced", "sensitivity:0.8")
         ]
     )
     assert (np.diff(recalls[:, 1]) > 0.1).all() and (np.diff(recalls[:, 0]) < 0).all()
 
 
 @pytest.mark.parametrize("kind", [GLVQ, MedianLVQ])
-def test_a_dear_confusion_becomes_rare_and_the_others_stay(kind):
+def test_a_costly_confusion_becomes_rare_and_the_others_stay(kind):
     rng, y = labelled(6000, 3)
     x = rng.normal(np.array([[0, 0], [2, 0], [-2, 0]])[y])
     plain, wary = (
@@ -352,7 +352,7 @@ def test_a_dear_confusion_becomes_rare_and_the_others_stay(kind):
 
 
 @pytest.mark.parametrize("cost", ["relative", "soft"])
-def test_a_reject_cost_learns_a_margin_that_pays(cost):
+def test_a_reject_cost_learns_a_margin_that_lowers_the_cost(cost):
     x, y = blobs(4000, 2, 2, spread=1.5)
     fits = [GLVQ(1, cost=cost, reject_cost=c).fit(x[:2000], y[:2000]) for c in (0.2, 0.4)]
     margin = fits[0]._trained.reject_margin

@@ -1,1 +1,1 @@
-"""One file for each cost: its value, and its derivative by every distance."""
+"""The costs. Each gives its value for every row, and its gradient by every distance."""

@@ -1,1 +1,1 @@
-"""One file for each distance: its formula, its gradient and the form that it exports to."""
+"""The distances. Each has its formula, its gradient and the float form that it exports to."""

@@ -1,6 +1,6 @@
 """A sum of distances with learned weights, each over its own columns or over the whole row.
 
-The framed row, each prototype and the metric hold the terms' own side by side.
+A row, a prototype and the metric each hold their parts for all terms side by side.
 """
 
 import functools
@@ -15,8 +15,10 @@ from lvq_edge.training.fast_math import added, columns_of, times
 from lvq_edge.training.forms import Combined, Term
 from lvq_edge.training.jit import jitable
 
-HASTE = 3.0  # a logarithm has further to go than a gain
-PROBES = 12  # rows between which a term's typical distance is measured
+LOG_SCALE = (
+    3.0  # A weight's logarithm is stored divided by this, so that Adam's steps move it further.
+)
+PROBES = 12  # rows between which a term's typical distance is estimated
 
 
 class Frames(NamedTuple):
@@ -28,14 +30,14 @@ class Frames(NamedTuple):
 
 
 class Summand(NamedTuple):
-    """exp(HASTE metric[0, cell]) / typical times the distance of `inner`, whose metric follows."""
+    """The distance of `inner` times exp(LOG_SCALE metric[0, cell]) / typical."""
 
     inner: Any
     number: int
     columns: np.ndarray
-    inputs: tuple[int, int]  # its stretch of the framed row
-    points: tuple[int, int]  # and of a prototype
-    cell: int
+    inputs: tuple[int, int]  # where its part of a row starts and ends
+    points: tuple[int, int]  # likewise in a prototype
+    cell: int  # its own metric follows this entry
     shape: tuple[int, int]  # of its metric
     typical: float
 
@@ -54,25 +56,25 @@ class Summand(NamedTuple):
         form = self.inner.form(*own, frame.terms[self.number][1])
         return Combined(frame.width, [Term(form, self.columns, weight_of(self, metric))])
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
         points, inputs = columns_of(prototypes, *self.points), columns_of(x, *self.inputs)
-        distances, trace = self.inner.measure(points, own_metric(self, metric), inputs)
-        return times(distances, weight_of(self, metric)), (trace, points, inputs, distances)
+        distances, cache = self.inner.forward(points, own_metric(self, metric), inputs)
+        return times(distances, weight_of(self, metric)), (cache, points, inputs, distances)
 
     def backward(
         self,
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        inner_trace, points, inputs, distances = trace
-        weighted = times(pull, weight_of(self, metric))
+        inner_cache, points, inputs, distances = cache
+        weighted = times(gradient, weight_of(self, metric))
         by_point, by_own = self.inner.backward(
-            points, own_metric(self, metric), inputs, inner_trace, weighted
+            points, own_metric(self, metric), inputs, inner_cache, weighted
         )
         by_prototype, by_metric = (
             np.zeros(prototypes.shape, x.dtype),
@@ -80,7 +82,7 @@ class Summand(NamedTuple):
         )
         paste(by_prototype, by_point, self.points[0])
         paste(by_metric, by_own.reshape(1, -1), self.cell + 1)
-        by_metric[0, self.cell] = HASTE * np.dot(weighted.reshape(-1), distances.reshape(-1))
+        by_metric[0, self.cell] = LOG_SCALE * np.dot(weighted.reshape(-1), distances.reshape(-1))
         return by_prototype, by_metric
 
     def constrain(self, prototypes: np.ndarray, metric: np.ndarray) -> None:
@@ -107,23 +109,23 @@ class Sum(NamedTuple):
         first, last = (part.form(prototypes, metric, frame) for part in self)
         return Combined(frame.width, first.terms + last.terms)
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
-        first, first_trace = self.first.measure(prototypes, metric, x)
-        last, last_trace = self.last.measure(prototypes, metric, x)
-        return added(first, last), (first_trace, last_trace)
+        first, first_cache = self.first.forward(prototypes, metric, x)
+        last, last_cache = self.last.forward(prototypes, metric, x)
+        return added(first, last), (first_cache, last_cache)
 
     def backward(
         self,
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        first = self.first.backward(prototypes, metric, x, trace[0], pull)
-        last = self.last.backward(prototypes, metric, x, trace[1], pull)
+        first = self.first.backward(prototypes, metric, x, cache[0], gradient)
+        last = self.last.backward(prototypes, metric, x, cache[1], gradient)
         return added(first[0], last[0]), added(first[1], last[1])
 
     def constrain(self, prototypes: np.ndarray, metric: np.ndarray) -> None:
@@ -132,14 +134,14 @@ class Sum(NamedTuple):
 
 
 def combination(parts: Sequence[Any], groups: Sequence[np.ndarray], rows: Rows) -> Any:
-    """The sum of `parts`, each over its group of columns, and all of one size at first."""
+    """The sum of `parts`, each over its group of columns, weighted to count alike at first."""
     summands, inputs, points, cell = [], (0, 0), (0, 0), 0
     rows = rows.take(np.arange(min(SAMPLE, len(rows.y))))
     for number, (part, columns) in enumerate(zip(parts, groups, strict=True)):
         x = part.frame(rows.x[:, columns]).apply(rows.x[:, columns])
         metric = part.start(rows._replace(x=x))
         probes = np.ascontiguousarray(part.embed(metric, x[:PROBES]), np.float32)
-        typical = float(np.median(part.measure(probes, metric, x[-PROBES:])[0]))
+        typical = float(np.median(part.forward(probes, metric, x[-PROBES:])[0]))
         inputs = inputs[1], inputs[1] + x.shape[1]
         points = points[1], points[1] + probes.shape[1]
         layout = number, columns, inputs, points, cell, metric.shape
@@ -156,7 +158,7 @@ def own_metric(summand: Summand, metric: np.ndarray) -> np.ndarray:
 
 @jitable
 def weight_of(summand: Summand, metric: np.ndarray) -> float:
-    return math.exp(min(HASTE * float(metric[0, summand.cell]), 10.0)) / summand.typical
+    return math.exp(min(LOG_SCALE * float(metric[0, summand.cell]), 10.0)) / summand.typical
 
 
 @jitable

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lvq_edge.data.rows import Rows, pooled_frame
-from lvq_edge.training.fast_math import quick_log
+from lvq_edge.training.fast_math import fast_log
 from lvq_edge.training.forms import Divergence
-from lvq_edge.training.winners import TINY
+from lvq_edge.training.parts import TINY
 
 FLOOR = 0.003  # keeps a prototype's bins above zero, in the units of the frame squared
 
@@ -43,7 +43,7 @@ class KullbackLeibler(NamedTuple):
         points = weights * (prototypes.astype(np.float64) ** 2 + FLOOR)
         return Divergence(np.zeros(len(weights)), weights / frame.spread**2, points)
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
         """Logarithms are of ratios to a typical q, or float32 would lose small differences."""
@@ -58,13 +58,13 @@ class KullbackLeibler(NamedTuple):
         for i in range(len(x)):
             for j in range(width):
                 p[i, j] = x[i, j] * x[i, j] + TINY
-                own[i, j] = p[i, j] * quick_log(p[i, j] / typical[j]) - (p[i, j] - typical[j])
+                own[i, j] = p[i, j] * fast_log(p[i, j] / typical[j]) - (p[i, j] - typical[j])
         logs, excess = np.empty((count, width), x.dtype), np.empty((count, width), x.dtype)
         weighted = np.empty((count, width), x.dtype)
         for k in range(count):
             for j in range(width):
                 q = prototypes[k, j] * prototypes[k, j] + np.float32(FLOOR)
-                logs[k, j], excess[k, j] = quick_log(q / typical[j]), q - typical[j]
+                logs[k, j], excess[k, j] = fast_log(q / typical[j]), q - typical[j]
                 weighted[k, j] = weights[j] * logs[k, j]
         distances = np.dot(weighted, p.T)
         of_row, of_prototype = np.dot(own, weights), np.dot(excess, weights)
@@ -78,19 +78,19 @@ class KullbackLeibler(NamedTuple):
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        p, own, logs, excess = trace
-        pulled_p, pulled_own = np.dot(pull, p), np.dot(pull, own)
-        totals = np.dot(pull, np.ones(len(x), x.dtype))
+        p, own, logs, excess = cache
+        summed_p, summed_own = np.dot(gradient, p), np.dot(gradient, own)
+        totals = np.dot(gradient, np.ones(len(x), x.dtype))
         by_prototype, by_gain = np.empty(prototypes.shape, x.dtype), np.zeros(metric.shape, x.dtype)
         for k in range(len(prototypes)):
             for j in range(prototypes.shape[1]):
                 gain, w = metric[0, j], prototypes[k, j]
-                by_q = totals[k] - pulled_p[k, j] / (w * w + FLOOR)
+                by_q = totals[k] - summed_p[k, j] / (w * w + FLOOR)
                 by_prototype[k, j] = gain * gain * by_q * 2 * w
-                in_bin = pulled_own[k, j] - pulled_p[k, j] * logs[k, j] + totals[k] * excess[k, j]
+                in_bin = summed_own[k, j] - summed_p[k, j] * logs[k, j] + totals[k] * excess[k, j]
                 by_gain[0, j] += self.learns * 2 * gain * in_bin
         return by_prototype, by_gain
 

@@ -32,7 +32,7 @@ class LocalMatrix(NamedTuple):
         omegas = (metric / frame.spread).reshape(-1, self.rank, metric.shape[1])
         return Local(frame.centre, omegas, prototypes.astype(np.float64), np.bincount(self.maps))
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
         z, distances = np.dot(metric, x.T), np.zeros((len(prototypes), len(x)), x.dtype)
@@ -49,17 +49,17 @@ class LocalMatrix(NamedTuple):
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        by_prototype, by_z = np.zeros(prototypes.shape, x.dtype), np.zeros(trace.shape, x.dtype)
+        by_prototype, by_z = np.zeros(prototypes.shape, x.dtype), np.zeros(cache.shape, x.dtype)
         for k in range(len(prototypes)):
-            pulls = pull[k]
+            by_distance = gradient[k]
             for r in range(self.rank):
                 line = self.maps[k] * self.rank + r
-                axis, by_axis, w, total = trace[line], by_z[line], prototypes[k, r], np.float32(0)
+                axis, by_axis, w, total = cache[line], by_z[line], prototypes[k, r], np.float32(0)
                 for i in range(len(x)):
-                    part = np.float32(2) * pulls[i] * (axis[i] - w)
+                    part = np.float32(2) * by_distance[i] * (axis[i] - w)
                     by_axis[i] += part
                     total += part
                 by_prototype[k, r] = -total
@@ -91,7 +91,7 @@ class LocalDiagonal(NamedTuple):
         points = prototypes.astype(np.float64)
         return Local(frame.centre, metric / frame.spread, points, np.bincount(self.maps))
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
         """One product: [g**2, -2 g w, |w|**2] [x**2, x, 1]."""
@@ -114,10 +114,10 @@ class LocalDiagonal(NamedTuple):
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        sums, (count, width) = np.dot(pull, trace), prototypes.shape
+        sums, (count, width) = np.dot(gradient, cache), prototypes.shape
         by_prototype, by_gain = np.empty(prototypes.shape, x.dtype), np.zeros(metric.shape, x.dtype)
         for k in range(count):
             for j in range(width):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lvq_edge.data.rows import SAMPLE, Frame, Rows
-from lvq_edge.training.fast_math import quick_exp, transposed
+from lvq_edge.training.fast_math import fast_exp, transposed
 from lvq_edge.training.forms import FloatForm, Relational
 from lvq_edge.training.jit import jitable
 
@@ -22,31 +22,31 @@ class Mixtures(NamedTuple):
         return self._replace(points=self.points[parents]), metric
 
     def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: Any) -> FloatForm:
-        mixed = np.einsum("kj,kjr->kr", shares_of(prototypes), self.points)
+        mixed = np.einsum("kj,kjr->kr", softmax(prototypes), self.points)
         return self.inner.form(mixed, metric, frame)
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
-        shares = shares_of(prototypes)
+        shares = softmax(prototypes)
         mixed = np.zeros((len(shares), self.points.shape[2]), x.dtype)
         for k in range(len(shares)):
             for j in range(shares.shape[1]):
                 for r in range(mixed.shape[1]):
                     mixed[k, r] += shares[k, j] * self.points[k, j, r]
-        distances, trace = self.inner.measure(mixed, metric, x)
-        return distances, (trace, shares, mixed)
+        distances, cache = self.inner.forward(mixed, metric, x)
+        return distances, (cache, shares, mixed)
 
     def backward(
         self,
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        inner_trace, shares, mixed = trace
-        by_mixed, by_metric = self.inner.backward(mixed, metric, x, inner_trace, pull)
+        inner_cache, shares, mixed = cache
+        by_mixed, by_metric = self.inner.backward(mixed, metric, x, inner_cache, gradient)
         by_share = np.empty(shares.shape, x.dtype)
         for k in range(len(shares)):
             for j in range(shares.shape[1]):
@@ -54,7 +54,7 @@ class Mixtures(NamedTuple):
                 for r in range(mixed.shape[1]):
                     total += by_mixed[k, r] * self.points[k, j, r]
                 by_share[k, j] = total
-        return through_shares(shares, by_share), by_metric
+        return backward_softmax(shares, by_share), by_metric
 
     def constrain(self, prototypes: np.ndarray, metric: np.ndarray) -> None:
         pass
@@ -93,14 +93,14 @@ class Precomputed(NamedTuple):
         return Precomputed(self.columns[each, kept], among), prototypes[each, kept]
 
     def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: Frame) -> Relational:
-        shares = shares_of(prototypes.astype(np.float64))
+        shares = softmax(prototypes.astype(np.float64))
         constants = np.einsum("ki,kij,kj->k", shares, self.among, shares) / 2
         return Relational(len(frame.spread), self.columns, shares / frame.spread[0], constants)
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
-        shares, by_column = shares_of(prototypes), transposed(x)
+        shares, by_column = softmax(prototypes), transposed(x)
         distances, within = (
             np.zeros((len(shares), len(x)), x.dtype),
             np.empty(shares.shape, x.dtype),
@@ -120,33 +120,32 @@ class Precomputed(NamedTuple):
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        shares, by_column, within = trace
+        shares, by_column, within = cache
         by_share = np.empty(shares.shape, x.dtype)
         for k in range(len(shares)):
             for j in range(shares.shape[1]):
                 total, column = np.float32(0), by_column[self.columns[k, j]]
                 for i in range(len(x)):
-                    total += pull[k, i] * (column[i] - within[k, j])
+                    total += gradient[k, i] * (column[i] - within[k, j])
                 by_share[k, j] = total
-        return through_shares(shares, by_share), np.zeros(metric.shape, x.dtype)
+        return backward_softmax(shares, by_share), np.zeros(metric.shape, x.dtype)
 
     def constrain(self, prototypes: np.ndarray, metric: np.ndarray) -> None:
         pass
 
 
 @jitable
-def shares_of(logs: np.ndarray) -> np.ndarray:
-    """The softmax of each row."""
+def softmax(logs: np.ndarray) -> np.ndarray:
     shares = np.empty(logs.shape, logs.dtype)
     for k in range(len(logs)):
         largest, total = logs[k, 0], np.float32(0)
         for j in range(logs.shape[1]):
             largest = max(largest, logs[k, j])
         for j in range(logs.shape[1]):
-            shares[k, j] = quick_exp(logs[k, j] - largest)
+            shares[k, j] = fast_exp(logs[k, j] - largest)
             total += shares[k, j]
         for j in range(logs.shape[1]):
             shares[k, j] /= total
@@ -154,8 +153,8 @@ def shares_of(logs: np.ndarray) -> np.ndarray:
 
 
 @jitable
-def through_shares(shares: np.ndarray, by_share: np.ndarray) -> np.ndarray:
-    """The gradient by the logs, in the place of that by the shares."""
+def backward_softmax(shares: np.ndarray, by_share: np.ndarray) -> np.ndarray:
+    """Turn the gradient by the shares into that by their logs, in place."""
     for k in range(len(shares)):
         mean = np.float32(0)
         for j in range(shares.shape[1]):

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lvq_edge.data.rows import SAMPLE, Frame, Rows, pooled_frame
-from lvq_edge.training.distances.squared import backward_squared, measure_squared
+from lvq_edge.training.distances.euclidean import backward_squared, forward_squared
 from lvq_edge.training.fast_math import transposed
 from lvq_edge.training.forms import Mapped
 from lvq_edge.training.jit import jitable
 
-BUMPS = 12  # of which each relevance profile is made
-HASTE = 3.0  # a logarithm has further to go than a gain
+BUMPS = 12  # Gaussian basis functions, of which each relevance profile is a sum
+LOG_SCALE = (
+    3.0  # A gain's logarithm is stored divided by this, so that Adam's steps move it further.
+)
 
 
 class Sobolev(NamedTuple):
@@ -32,7 +34,7 @@ class Sobolev(NamedTuple):
         for profile, cells in zip(bumps, (slice(width), slice(width, None)), strict=True):
             places = np.linspace(0, count - 1, profile[:, cells].shape[1])
             heights = np.exp(-((places - np.arange(count)[:, None]) ** 2))
-            profile[:, cells] = HASTE * heights / heights.sum(axis=0)
+            profile[:, cells] = LOG_SCALE * heights / heights.sum(axis=0)
         return cls(learns, share, bumps.reshape(2 * count, -1))
 
     def frame(self, values: np.ndarray) -> Frame:
@@ -40,7 +42,7 @@ class Sobolev(NamedTuple):
 
     def start(self, rows: Rows) -> np.ndarray:
         steps = np.mean(np.diff(rows.x[:SAMPLE]) ** 2) + 1e-6
-        logs = np.log([1 - self.share, self.share / steps]) / (2 * HASTE)
+        logs = np.log([1 - self.share, self.share / steps]) / (2 * LOG_SCALE)
         return np.repeat(logs, len(self.bumps) // 2)[None].astype(np.float32)
 
     def embed(self, metric: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -52,7 +54,7 @@ class Sobolev(NamedTuple):
         omega = np.linalg.cholesky(lifting.T @ lifting, upper=True)
         return Mapped(frame.centre, omega / frame.spread, prototypes @ omega.T)
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
         gains = np.empty(self.bumps.shape[1], x.dtype)
@@ -62,7 +64,7 @@ class Sobolev(NamedTuple):
                 log += metric[0, b] * self.bumps[b, j]
             gains[j] = np.exp(log)
         points, z = lifted(prototypes, gains), transposed(lifted(x, gains))
-        distances, factors = measure_squared(points, z)
+        distances, factors = forward_squared(points, z)
         return distances, (factors, gains, points, z)
 
     def backward(
@@ -70,11 +72,11 @@ class Sobolev(NamedTuple):
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        factors, gains, points, z = trace
-        by_point, by_z = backward_squared(factors, pull)
+        factors, gains, points, z = cache
+        by_point, by_z = backward_squared(factors, gradient)
         width = x.shape[1]
         by_prototype, by_metric = (
             np.empty(prototypes.shape, x.dtype),

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lvq_edge.data.rows import Frame, Rows
-from lvq_edge.training.distances.squared import backward_squared, measure_squared
+from lvq_edge.training.distances.euclidean import backward_squared, forward_squared
 from lvq_edge.training.fast_math import added, columns_of
 from lvq_edge.training.forms import Tangent
 from lvq_edge.training.initialisers import scatter
 from lvq_edge.training.jit import jitable
 from lvq_edge.training.parts import Map
 
-LENGTH = 8.0  # at which tangents are stored, so that a step turns them less than it moves w
+LENGTH = 8.0  # Tangents are stored at this length, so that a step turns them less than it moves w.
 
 
 class Subspace(NamedTuple):
@@ -41,13 +41,13 @@ class Subspace(NamedTuple):
         mapped = self.inner.form(blocks[:, 0], metric, frame)
         return Tangent(mapped.centre, mapped.omega, mapped.points, blocks[:, 1:] / LENGTH)
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
         z = self.inner.project(metric, x)
         points = columns_of(prototypes, 0, len(z))
         bases = columns_of(prototypes, len(z), prototypes.shape[1]).reshape(-1, len(z))
-        distances, factors = measure_squared(points, z)
+        distances, factors = forward_squared(points, z)
         along = np.dot(bases, z)
         for line in range(len(bases)):
             k, offset = line // self.tangents, np.float32(0)
@@ -63,16 +63,16 @@ class Subspace(NamedTuple):
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        factors, z, bases, along = trace
-        by_point, by_z = backward_squared(factors, pull)
+        factors, z, bases, along = cache
+        by_point, by_z = backward_squared(factors, gradient)
         by_along, rank = np.empty(along.shape, x.dtype), len(z)
         for line in range(len(bases)):
-            pulls = pull[line // self.tangents]
+            by_distance = gradient[line // self.tangents]
             for i in range(len(x)):
-                by_along[line, i] = np.float32(-2 / LENGTH) * pulls[i] * along[line, i]
+                by_along[line, i] = np.float32(-2 / LENGTH) * by_distance[i] * along[line, i]
         by_bases, totals = np.dot(by_along, z.T), np.dot(by_along, np.ones(len(x), x.dtype))
         by_prototype = np.empty(prototypes.shape, x.dtype)
         for line in range(len(bases)):
@@ -81,7 +81,7 @@ class Subspace(NamedTuple):
                 by_point[k, r] -= totals[line] * bases[line, r]
                 by_bases[line, r] -= totals[line] * prototypes[k, r]
             for other in range(k * self.tangents, (k + 1) * self.tangents):
-                take_out(by_bases[line], bases[other])  # only what turns the subspace
+                take_out(by_bases[line], bases[other])  # a change within the subspace does nothing
             for r in range(rank):
                 by_prototype[k, r] = by_point[k, r]
                 by_prototype[k, (1 + tangent) * rank + r] = by_bases[line, r]

@@ -1,9 +1,14 @@
 """The few float forms that every distance exports to. They work in the sensor's own units."""
 
 from lvq_edge.training.forms.composed import Combined, Shaped, Term
-from lvq_edge.training.forms.local import Local
-from lvq_edge.training.forms.mapped import Divergence, Elementwise, Mapped, Tangent
-from lvq_edge.training.forms.relational import Relational
+from lvq_edge.training.forms.plain import (
+    Divergence,
+    Elementwise,
+    Local,
+    Mapped,
+    Relational,
+    Tangent,
+)
 
 __all__ = [
     "Combined",

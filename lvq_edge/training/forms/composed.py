@@ -8,12 +8,19 @@ from msgspec.structs import replace
 
 from lvq_edge.errors import require
 from lvq_edge.fixed.forms.shaping import Normalising
-from lvq_edge.training.forms.base import Form, adding_up_to, with_unit_trace
-from lvq_edge.training.forms.mapped import Divergence, Elementwise, Mapped, Tangent
+from lvq_edge.training.forms.plain import (
+    Divergence,
+    Elementwise,
+    Form,
+    Mapped,
+    Tangent,
+    adding_up_to,
+    with_unit_trace,
+)
 
 Plain = Mapped | Elementwise | Divergence | Tangent
 
-LEAST_COSINE = 1e-3  # below it, the Cauchy-Schwarz link goes on along its tangent
+LEAST_COSINE = 1e-3  # below it, the Cauchy-Schwarz link is continued as a straight line
 
 
 class Shaped(Form, frozen=True, tag="shaped"):
@@ -54,7 +61,7 @@ class Shaped(Form, frozen=True, tag="shaped"):
 
     @property
     def link_end(self) -> float:
-        """The s past which the link has no more shape to follow."""
+        """The s past which the link is close to a straight line."""
         return 12 * self.width**2 if self.link == "rbf" else 2 * (1 - LEAST_COSINE)
 
     @property
@@ -66,7 +73,7 @@ class Shaped(Form, frozen=True, tag="shaped"):
         return np.array([[1.0], [0.0]]) if self.correction is None else self.correction
 
     def aligned(self, raw: np.ndarray) -> np.ndarray:
-        """The row as it is normalised."""
+        """The row after its correction, ready to be normalised."""
         return raw if self.correction is None else raw * self.correction[0] + self.correction[1]
 
     def normalised(self, raw: np.ndarray) -> np.ndarray:
@@ -117,7 +124,7 @@ class Shaped(Form, frozen=True, tag="shaped"):
 
     def _mean_and_length(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raw = raw.astype(np.float64)
-        first = raw[..., :1]  # measured from it, a constant row has a length of exactly 0
+        first = raw[..., :1]  # taken from it, a constant row has a length of exactly 0
         mean = first + (raw - first).mean(axis=-1, keepdims=True)
         mean = mean if self.normalise == "mean and length" else 0 * mean
         return mean, np.linalg.norm(raw - mean, axis=-1, keepdims=True)
@@ -168,7 +175,7 @@ class Combined(Form, frozen=True, tag="combined"):
         return with_unit_trace(total)
 
     def places(self, anchors: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        """Where terms share a column, the last that does not normalise has its way."""
+        """Where terms share a column, the last that does not normalise decides its value."""
         places = anchors.copy()
         for term in sorted(self.terms, key=lambda term: shaped(term.form).normalise == "none"):
             own = term.columns

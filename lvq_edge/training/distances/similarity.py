@@ -1,4 +1,4 @@
-"""Pearson's correlation and the Cauchy-Schwarz divergence: both compare rows of length 1."""
+"""Distances made from a similarity: Pearson's correlation, the cosine, and a Gaussian kernel."""
 
 from typing import Any, NamedTuple
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from lvq_edge.data.rows import SAMPLE, Frame, Rows, pooled_frame
 from lvq_edge.fixed.forms.shaping import Normalising
-from lvq_edge.training.distances.squared import backward_squared, measure_squared
-from lvq_edge.training.fast_math import quick_log, scaled, transposed
+from lvq_edge.training.distances.euclidean import backward_squared, forward_squared
+from lvq_edge.training.fast_math import fast_exp, fast_log, scaled, transposed
 from lvq_edge.training.forms import Mapped, Shaped
 from lvq_edge.training.forms.composed import LEAST_COSINE
 from lvq_edge.training.jit import jitable
@@ -28,7 +28,7 @@ def unit_rows(raw: np.ndarray, normalise: Normalising) -> np.ndarray:
     return Shaped(Mapped(nothing[0], nothing[0], nothing), normalise).normalised(raw)
 
 
-class Normalised(NamedTuple):
+class UnitLength(NamedTuple):
     """The distance of `inner` from the row at length 1, without its mean if `centred`."""
 
     inner: Any
@@ -47,20 +47,20 @@ class Normalised(NamedTuple):
     def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: UnitFrame) -> Shaped:
         return Shaped(self.inner.form(prototypes, metric, frame.frame), frame.normalise)
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
-        return self.inner.measure(prototypes, metric, x)
+        return self.inner.forward(prototypes, metric, x)
 
     def backward(
         self,
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self.inner.backward(prototypes, metric, x, trace, pull)
+        return self.inner.backward(prototypes, metric, x, cache, gradient)
 
     def constrain(self, prototypes: np.ndarray, metric: np.ndarray) -> None:
         self.inner.constrain(prototypes, metric)
@@ -98,10 +98,10 @@ class Angular(NamedTuple):
         link: Any = "none" if self.centred else "cauchy-schwarz"
         return Shaped(Mapped(frame.frame.centre, ones, points), frame.normalise, link)
 
-    def measure(
+    def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
     ) -> tuple[np.ndarray, Any]:
-        distances, factors = measure_squared(prototypes, transposed(x))
+        distances, factors = forward_squared(prototypes, transposed(x))
         slopes, unit = np.empty(distances.shape, x.dtype), self.spread * self.spread
         for k in range(len(prototypes)):
             for i in range(len(x)):
@@ -114,12 +114,12 @@ class Angular(NamedTuple):
         prototypes: np.ndarray,
         metric: np.ndarray,
         x: np.ndarray,
-        trace: Any,
-        pull: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        factors, slopes = trace
-        by_prototype = backward_squared(factors, scaled(pull, slopes))[0]
-        for k in range(len(prototypes)):  # only what runs along the sphere
+        factors, slopes = cache
+        by_prototype = backward_squared(factors, scaled(gradient, slopes))[0]
+        for k in range(len(prototypes)):  # project the gradient onto the sphere's tangent space
             outward = 0.0
             for j in range(len(self.centre)):
                 outward += by_prototype[k, j] * (prototypes[k, j] + self.centre[j])
@@ -138,18 +138,66 @@ class Angular(NamedTuple):
                 square += (prototypes[k, j] + self.centre[j] - mean) ** 2
             scale = 1 / (np.sqrt(square) * self.spread)
             for j in range(width):
-                prototypes[k, j] = (prototypes[k, j] + self.centre[j] - mean) * scale - self.centre[
-                    j
-                ]
+                on_sphere = (prototypes[k, j] + self.centre[j] - mean) * scale
+                prototypes[k, j] = on_sphere - self.centre[j]
 
 
 @jitable
 def minus_log_cosine(s: float) -> tuple[float, float]:
     """The link of `Shaped` and its slope. A series keeps the digits of a small angle."""
     within = min(s / 2, 1 - LEAST_COSINE)
-    value = within * (1 + within * (0.5 + within / 3)) if within < 0.003 else -quick_log(1 - within)
+    value = within * (1 + within * (0.5 + within / 3)) if within < 0.003 else -fast_log(1 - within)
     return value + (s / 2 - within) / LEAST_COSINE, 0.5 / (1 - within)
 
 
 def normalising(centred: bool) -> Normalising:
     return "mean and length" if centred else "length"
+
+
+class GaussianKernel(NamedTuple):
+    """d = 2 - 2 exp(-s / (2 width**2)), where s is the distance of `inner`."""
+
+    inner: Any
+    width: float
+
+    def frame(self, values: np.ndarray) -> Frame:
+        return self.inner.frame(values)
+
+    def start(self, rows: Rows) -> np.ndarray:
+        return self.inner.start(rows)
+
+    def embed(self, metric: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return self.inner.embed(metric, x)
+
+    def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: Frame) -> Shaped:
+        return Shaped(self.inner.form(prototypes, metric, frame), link="rbf", width=self.width)
+
+    def forward(
+        self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
+    ) -> tuple[np.ndarray, Any]:
+        distances, cache = self.inner.forward(prototypes, metric, x)
+        slopes, rate = np.empty(distances.shape, x.dtype), np.float32(0.5 / self.width**2)
+        for k in range(len(prototypes)):
+            for i in range(len(x)):
+                t = rate * distances[k, i]
+                similarity = fast_exp(-t)
+                # For a small t, the series keeps the digits that 1 - exp(-t) would lose.
+                near = t * (np.float32(2) - t * (np.float32(1) - t / np.float32(3)))
+                distances[k, i] = (
+                    near if t < np.float32(0.01) else np.float32(2) * (np.float32(1) - similarity)
+                )
+                slopes[k, i] = np.float32(2) * rate * similarity
+        return distances, (cache, slopes)
+
+    def backward(
+        self,
+        prototypes: np.ndarray,
+        metric: np.ndarray,
+        x: np.ndarray,
+        cache: Any,
+        gradient: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.inner.backward(prototypes, metric, x, cache[0], scaled(gradient, cache[1]))
+
+    def constrain(self, prototypes: np.ndarray, metric: np.ndarray) -> None:
+        self.inner.constrain(prototypes, metric)
