@@ -7,8 +7,8 @@ import numpy as np
 
 from lvq_edge.cli.text import print_notes
 from lvq_edge.data.clock import RateCheck
-from lvq_edge.data.dataset import Batch
 from lvq_edge.data.options import ReadOptions
+from lvq_edge.data.reader import Batch
 from lvq_edge.data.stream import MajorityLabels, read_batches
 from lvq_edge.errors import require
 from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
@@ -37,8 +37,8 @@ def batches_for(
 ) -> Iterator[Batch]:
     """Stream the files, then print what the reader has to say about them."""
     notes: list[str] = []
-    windows = model.fixed.windows
-    rates = RateCheck(reading.rate, windows.sample_rate, notes) if windows else None
+    frontend = model.fixed.frontend
+    rates = RateCheck(notes, reading.rate, frontend.sample_rate, model.record.time_step)
     yield from read_batches(
         sources,
         model.features,
@@ -47,7 +47,7 @@ def batches_for(
         classes=model.classes,
         need_labels=need_labels,
         notes=notes,
-        rates=None if windows and windows.whole_rows else rates,
+        rates=rates if frontend.span > 1 else None,  # otherwise the rows are not samples
     )
     print_notes([] if quiet else notes)
 
@@ -56,8 +56,8 @@ def read_inputs(
     model: SavedModel, sources: tuple[str, ...], reading: ReadOptions, need_labels: bool
 ) -> Iterator[Inputs]:
     """Windows are cut as on the device, which knows no labels."""
-    preprocess, windows, answers = Preprocessor(model.fixed), model.fixed.windows, 0
-    majority = MajorityLabels(windows.length if windows and not windows.whole_rows else 1)
+    preprocess, span, answers = Preprocessor(model.fixed), model.fixed.frontend.span, 0
+    majority = MajorityLabels(span)
     for batch in batches_for(model, sources, reading, need_labels):
         prepared = preprocess(batch.values, batch.segments)
         answers += len(prepared.x)
@@ -65,8 +65,7 @@ def read_inputs(
         yield Inputs(
             prepared.x, prepared.is_whole, labels, batch.classes, batch.file, lines, prepared
         )
-    if windows:
-        require(answers, f"the data has no unbroken run of {windows.length} samples, a window")
+    require(answers or span == 1, f"the data has no unbroken run of {span} samples, a window")
     if preprocess.unused:
         print_notes(
             [f"Left out {counted(preprocess.unused, 'sample')} in runs shorter than a window."]

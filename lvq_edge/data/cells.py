@@ -1,4 +1,4 @@
-"""What the text of one cell means: a number, a gap, or a name."""
+"""What the text of one cell means: a number, a missing value, or a name."""
 
 import math
 import re
@@ -45,7 +45,7 @@ def to_number(cell: str, decimal_comma: bool = False) -> float | None:
 
 @lru_cache(maxsize=1024)  # finding a layout asks about the same cells many times
 def is_number(cell: str) -> bool:
-    """With either decimal mark."""
+    """Whether the cell is a number with either decimal mark."""
     value = to_number(cell)
     if value is None and "," in cell:
         value = to_number(cell, decimal_comma=True)

@@ -7,13 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from lvq_edge.data.diagnostics import add_note
 from lvq_edge.data.formats.table import Table
 from lvq_edge.data.names import time_unit
-from lvq_edge.data.notes import add_note
 from lvq_edge.errors import LvqError, require
 from lvq_edge.text import quoted
 
 TOLERANCE = 0.1  # the oscillator of a sensor is often a few percent off
+
+_TIME_OF_DAY = r"(?:(\d\d?):)?(\d\d?):(\d\d)(?:[.,:](\d+))?"
+_SHOWS_SECONDS = re.compile(r":\d\d[:.,]\d")  # 12:30 may be hours or minutes
+_DAY = 86_400
+_STEPS_SAMPLED = 1000
+_LEAST_ROWS, _LARGEST_ERROR = 10, 0.05  # for a period that counts as known
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Period:
 
     @property
     def rate(self) -> float | None:
-        """In hertz, with no more digits than were measured."""
+        """In hertz, with no more digits than the times justify."""
         if self.unit is None:
             return None
         exact = 1 / (self.step * self.unit)
@@ -37,26 +43,45 @@ class Period:
 
 
 class RateCheck:
-    """Refuses recordings that are known to differ in rate from the model, --rate or each other."""
+    """Refuses recordings that are known to differ in rate from the model, --rate or each other.
 
-    def __init__(self, stated: float | None, trained: float | None, notes: list[str]) -> None:
+    `stated` is --rate. A trained model may know its rate, the step of its time column, or both.
+    """
+
+    def __init__(
+        self,
+        notes: list[str],
+        stated: float | None,
+        trained: float | None = None,
+        trained_step: float | None = None,
+    ) -> None:
         if stated and trained:
             require(
                 _agree(stated, trained),
                 f"--rate is {stated:g} Hz, but the model was trained at {trained:g} Hz: "
                 "resample the data, or train a model at its rate",
             )
+        require(trained_step is None or trained_step > 0, "the model's time step is not positive")
         self._given, self._notes = trained or stated, notes
+        self._trained, self._trained_step = trained, trained_step
         self._source = "the model was trained at" if trained else "--rate is"
-        self._measured: list[tuple[float, bool, str]] = []  # rate, whether assumed, file
-        self._first_steps: dict[str, tuple[Period, str]] = {}
+        self._found: list[tuple[float, bool, str]] = []  # rate, whether its unit is assumed, file
+        self._first_steps: dict[str, tuple[Period, str]] = {}  # by column, with the file
+        self._unitless_steps: list[float] = []
 
     @property
     def rate(self) -> float | None:
         """The one that was given, or else the middle one of those that the files show."""
-        rates = sorted(rate for rate, _, _ in self._measured)
-        usual = [rate for rate in rates if _agree(rate, self._measured[0][0], 0.2)]
+        rates = sorted(rate for rate, _, _ in self._found)
+        usual = [rate for rate in rates if _agree(rate, self._found[0][0], 0.2)]
         return self._given or (usual[len(usual) // 2] if usual else None)
+
+    @property
+    def time_step(self) -> float | None:
+        """The step of the time columns of unknown unit, if they have one in common."""
+        steps = [step for step in self._unitless_steps if step != 1] or self._unitless_steps
+        is_common = all(_agree(step, steps[0], _LARGEST_ERROR, any_unit=True) for step in steps)
+        return steps[0] if steps and is_common else None
 
     def add(self, file: str, column: str, period: Period) -> None:
         if rate := period.rate:
@@ -67,20 +92,27 @@ class RateCheck:
                 f"Column {quoted(column)} does not fit {self._given:g} Hz in s, ms, us or ns. "
                 "It names no unit, so the sample rate is not checked.",
             )
-        first, other = self._first_steps.setdefault(column, (period, file))
-        # Steps of 1 beside far longer ones are numbers of samples, which show no rate.
-        short, long = sorted([period.step, first.step])
-        if not (rate and first.rate) and not (short == 1 and long > 10):
+        if not rate:
+            self._unitless_steps.append(period.step)
+        if self._trained_step and not (rate and self._trained):
             require(
-                _agree(period.step, first.step, period.error + first.error, any_unit=True),
+                _steps_agree(period.step, self._trained_step, period.error),
+                f"{file} has another sample rate than the model was trained at: column "
+                f"{quoted(column)} steps by {period.step:.4g}, against {self._trained_step:.4g}; "
+                "resample it, or --ignore its time column if that is in another unit",
+            )
+        first, other = self._first_steps.setdefault(column, (period, file))
+        if not (rate and first.rate):
+            require(
+                _steps_agree(period.step, first.step, period.error + first.error),
                 f"{file} has another sample rate than {other}: column {quoted(column)} steps by "
                 f"{period.step:.4g}, against {first.step:.4g}; resample one of them",
             )
 
     def _add_rate(self, file: str, rate: float, period: Period) -> None:
         expected, source, is_assumed = self._given, self._source, False
-        if not expected and self._measured:
-            expected, is_assumed, other = self._measured[0]
+        if not expected and self._found:
+            expected, is_assumed, other = self._found[0]
             source = f"{'its start' if other == file else other} is at"
         is_assumed |= period.is_unit_assumed
         if expected and not _agree(rate, expected, period.error, any_unit=is_assumed):
@@ -88,7 +120,13 @@ class RateCheck:
                 f"{file} is sampled at {rate:g} Hz, but {source} {expected:g} Hz: resample it, "
                 "or --ignore its time column if that is wrong"
             )
-        self._measured.append((rate, period.is_unit_assumed, file))
+        self._found.append((rate, period.is_unit_assumed, file))
+
+
+def _steps_agree(first: float, second: float, error: float) -> bool:
+    """A column that steps by 1, far from the other's step, counts samples and shows no rate."""
+    counts_samples = 1 in (first, second) and max(first / second, second / first) > 10
+    return counts_samples or _agree(first, second, error, any_unit=True)
 
 
 def _agree(first: float, second: float, error: float = 0, any_unit: bool = False) -> bool:
@@ -99,15 +137,8 @@ def _agree(first: float, second: float, error: float = 0, any_unit: bool = False
     return abs(distance) <= math.log(1 + TOLERANCE) + 2 * error
 
 
-_TIME_OF_DAY = r"(?:(\d\d?):)?(\d\d?):(\d\d)(?:[.,:](\d+))?"
-_SHOWS_SECONDS = re.compile(r":\d\d[:.,]\d")  # 12:30 may be hours or minutes
-_DAY = 86_400
-_STEPS_TO_JUDGE = 1000
-_LEAST_ROWS, _LARGEST_ERROR = 10, 0.05  # for a period that counts as known
-
-
 class Clock:
-    """A gap is a step, forwards or back, well beyond the usual step and its jitter."""
+    """Follows a time column. A gap is a step, forwards or back, far beyond the usual jitter."""
 
     def __init__(self, table: Table, column: int) -> None:
         self._table = table
@@ -143,7 +174,7 @@ class Clock:
         return [period] if period else []
 
     def _period(self, steps: np.ndarray) -> Period | None:
-        """Measured from one change of the time to the next, since a coarse clock repeats itself."""
+        """Taken from one change of the time to the next, since a coarse clock repeats itself."""
         changes = np.flatnonzero(np.abs(steps) > 0)
         spans, rows = steps[changes[1:]], np.diff(changes)
         if not (longest := _longest_step(spans)) or (spans > 0).mean() < 0.8:
@@ -182,7 +213,8 @@ class Clock:
 
 
 def _longest_step(steps: np.ndarray) -> float | None:
-    forward = np.sort(steps[steps > 0][:_STEPS_TO_JUDGE])
+    """The longest step that is not a gap."""
+    forward = np.sort(steps[steps > 0][:_STEPS_SAMPLED])
     if not len(forward):
         return None
     usual, long = (forward[int(share * (len(forward) - 1))] for share in (0.5, 0.9))

@@ -1,4 +1,4 @@
-"""Notes on data that trains, but perhaps not as its owner expects."""
+"""What a reader tells its user about data that trains, but perhaps not as expected."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,7 +9,40 @@ import numpy as np
 from lvq_edge.data.cells import is_number, to_number
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.names import folded
-from lvq_edge.text import counted, listed, quoted
+from lvq_edge.text import NAMES_LISTED, counted, listed, quoted
+
+_MOST_PATTERNS = 2000
+_ROWS, _MAX_CHANNELS, _MIN_RUN = 50_000, 24, 64  # for `looks_like_time_series`
+TIME_SERIES_HINT = (
+    "The rows look like consecutive samples of a signal, and each was classified alone. "
+    "For features over time, add --window N, the number of samples in a second or two."
+)
+
+
+def add_note(notes: list[str], note: str) -> None:
+    """A note that holds for many files is added only once."""
+    if note not in notes:
+        notes.append(note)
+
+
+class LineTally:
+    """Counts lines over many files, and remembers the first few."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._first: dict[str, list[int]] = {}
+
+    def add(self, place: str, lines: np.ndarray) -> None:
+        if len(lines) and self.count < NAMES_LISTED:
+            self._first.setdefault(place, []).extend(lines[: NAMES_LISTED - self.count].tolist())
+        self.count += len(lines)
+
+    def __str__(self) -> str:
+        places = (
+            f"{place}{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+            for place, lines in self._first.items()
+        )
+        return "; ".join(places) + " and more" * (self.count > NAMES_LISTED)
 
 
 def look_alike_classes(classes: list[str]) -> list[str]:
@@ -24,10 +57,9 @@ def look_alike_classes(classes: list[str]) -> list[str]:
     return [f"These labels differ only in case or spelling, and stay separate classes: {shown}."]
 
 
-_MOST_PATTERNS = 2000
-
-
 class MissingValues:
+    """Counts which columns the incomplete rows lack, in order to advise on --ignore."""
+
     def __init__(self, features: Sequence[str]) -> None:
         self._features = features
         self.rows = 0
@@ -62,17 +94,6 @@ class MissingValues:
         return f"{cause}; fill in the gaps, as leaving out columns would not bring most rows back"
 
 
-_ROWS = 50_000
-_MAX_CHANNELS = 24
-_MIN_RUN = 64
-
-
-TIME_SERIES_HINT = (
-    "The rows look like consecutive samples of a signal, and each was classified alone. "
-    "For features over time, add --window N, the number of samples in a second or two."
-)
-
-
 def looks_like_time_series(dataset: Dataset) -> bool:
     """Few channels, in long runs, where each row is much like the one before."""
     values, runs = dataset.values[:_ROWS].astype(float), dataset.runs[:_ROWS]
@@ -80,12 +101,12 @@ def looks_like_time_series(dataset: Dataset) -> bool:
     lengths = np.diff(starts, append=len(runs))
     if values.shape[1] > _MAX_CHANNELS or lengths[lengths >= _MIN_RUN].sum() < len(runs) / 2:
         return False
-    # Centred in each run, so that a table sorted by class does not count.
+    # Each run is centred, so that a table sorted by class does not count.
     values -= np.repeat(np.add.reduceat(values, starts) / lengths[:, None], lengths, axis=0)
     power = (values**2).sum(axis=0)
     lagged = (values[1:] * values[:-1])[runs[1:] == runs[:-1]].sum(axis=0)
     correlations = lagged[power > 0] / power[power > 0]
-    # A table may be sorted by one of its columns.
+    # One smooth column among several is not enough, since a table may be sorted by it.
     return bool(
         (correlations > 0.5).sum() >= max(min(2, len(correlations)), len(correlations) / 2, 1)
     )

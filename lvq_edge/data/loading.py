@@ -9,18 +9,16 @@ import numpy as np
 
 from lvq_edge.data.cells import is_number
 from lvq_edge.data.clock import RateCheck
-from lvq_edge.data.columns import profile_columns
+from lvq_edge.data.columns import is_counter, label_copies, profile_columns
 from lvq_edge.data.dataset import Dataset
-from lvq_edge.data.diagnostics import MissingValues, look_alike_classes
+from lvq_edge.data.diagnostics import LineTally, MissingValues, look_alike_classes
 from lvq_edge.data.formats import open_table
 from lvq_edge.data.formats.table import Table
-from lvq_edge.data.leaks import is_counter, label_twins
 from lvq_edge.data.matching import match_roles
 from lvq_edge.data.names import is_label_name, match_names, sorted_classes
-from lvq_edge.data.notes import LineTally
 from lvq_edge.data.options import MAX_CLASSES, ReadOptions
-from lvq_edge.data.precision import narrowed, narrowed_piece
-from lvq_edge.data.reader import CodedRows, Coder, RowReader
+from lvq_edge.data.precision import narrowed, narrowed_chunk
+from lvq_edge.data.reader import Batch, Coder, RowReader
 from lvq_edge.data.roles import MAX_GROUPS, Roles, as_groups, choose_roles
 from lvq_edge.data.sampling import Reservoir
 from lvq_edge.data.sources import classes_from_paths, find_files, is_query_sheet
@@ -29,14 +27,14 @@ from lvq_edge.text import LONGEST_LITERAL, counted, listed, quoted
 
 MAX_ROWS, MAX_CELLS = 400_000, 40_000_000  # what training keeps of a table
 MAX_SAMPLES, MAX_SAMPLE_CELLS = 4_000_000, 60_000_000  # and of recordings
-_SURVEY_ROWS, _SURVEY_CELLS, _SURVEY_BLOCK = 200_000, 2_000_000, 512
-_LATE_SHARE = 0.05  # of the rows; a column with fewer numbers holds marks, not a sensor
+_SURVEY_ROWS, _SURVEY_CELLS, _SURVEY_BLOCK = 200_000, 2_000_000, 512  # searched for counters
+_LATE_SHARE = 0.05  # a column with numbers in fewer of the rows holds event marks, not a sensor
 
 
 def read_dataset(sources: Sequence[str], options: ReadOptions, stretch: int = 1) -> Dataset:
     """The first file names the columns, and all the data decides which of them are features.
 
-    A long log is thinned, `stretch` rows at a time. Over 1, the rows are consecutive samples.
+    A long log is subsampled in blocks of `stretch` rows. Over 1, the rows are consecutive samples.
     """
     notes: list[str] = []
     files = find_files(sources, notes)
@@ -52,9 +50,9 @@ def read_dataset(sources: Sequence[str], options: ReadOptions, stretch: int = 1)
 
 
 class _Collector:
-    def __init__(
-        self, first: Table, files: list[str], sources: Sequence[str], stretch: int
-    ) -> None:
+    """Takes the files one by one, and keeps a bounded sample of their usable rows."""
+
+    def __init__(self, first: Table, files: list[str], sources: Sequence[str], block: int) -> None:
         self.options, self.notes, self.names = first.options, first.notes, first.names
         self.where = first.file if len(files) == 1 else "the data"
         columns = profile_columns(first)
@@ -70,22 +68,22 @@ class _Collector:
             named = [f for f in files if not (f in beside and _has_label_column(f, self.options))]
             classes = classes_from_paths(named, self.options.label_from, self.notes)
             self.file_classes = dict(zip(named, classes, strict=True))
-        self.is_recording = stretch > 1
-        self.rates = RateCheck(self.options.rate, None, self.notes) if self.is_recording else None
+        self.block, self.is_recording = block, block > 1
+        self.rates = RateCheck(self.notes, self.options.rate) if self.is_recording else None
         self.reader = RowReader(Coder(), self.rates)
-        rows, cells = (MAX_SAMPLES, MAX_SAMPLE_CELLS) if stretch > 1 else (MAX_ROWS, MAX_CELLS)
-        self.sample = Reservoir(MAX_CLASSES, min(rows, cells // len(self.features)), stretch)
-        self.block = stretch
+        rows, cells = (MAX_SAMPLES, MAX_SAMPLE_CELLS) if block > 1 else (MAX_ROWS, MAX_CELLS)
+        self.sample = Reservoir(MAX_CLASSES, min(rows, cells // len(self.features)), block)
         # Counters show in exact, consecutive rows, which thinning and missing values would spoil.
         survey_rows = min(_SURVEY_ROWS, _SURVEY_CELLS // len(self.features))
         self.survey = Reservoir(1, survey_rows, _SURVEY_BLOCK)
         self.lost: defaultdict[str, LineTally] = defaultdict(LineTally)
         self.missing = MissingValues(self.features)
         self.group_coders = {name: Coder() for name in roles.possible_groups}
-        self.late_numbers: Counter[str] = Counter()
+        self.late_numbers: Counter[str] = Counter()  # in the columns that start empty
         self.add(first, roles, 0, files[0])
 
     def match(self, table: Table) -> Roles:
+        """The roles of the columns in a file after the first."""
         if table.names == self.names or (
             not table.has_header and len(table.names) == len(self.names)
         ):
@@ -104,7 +102,11 @@ class _Collector:
             places = zip(names, match_names(list(names), table.names), strict=True)
             return {name: at for name, at in places if at is not None and at not in roles.features}
 
-        return replace(roles, possible_groups=found(self.group_coders), late=found(self.roles.late))
+        return replace(
+            roles,
+            possible_groups=found(self.group_coders),
+            starting_empty=found(self.roles.starting_empty),
+        )
 
     def add(self, table: Table, roles: Roles, index: int, file: str) -> None:
         require(
@@ -115,7 +117,7 @@ class _Collector:
         for rows in self.reader.read(table, roles, self.file_classes.get(file)):
             files = np.full(len(rows.lines), index, np.int32)
             self.survey.add(np.zeros_like(files), rows.values, files)
-            for name, column in roles.late.items():
+            for name, column in roles.starting_empty.items():
                 if len(cells := rows.texts[column].drop_nulls()):
                     self.late_numbers[name] += int(np.isfinite(table.parse(cells)[0]).sum())
             arrays = [rows.labels, rows.values, rows.runs, files, rows.groups]
@@ -126,11 +128,11 @@ class _Collector:
                     arrays.append(np.full_like(files, -1))
             if not (usable := self._usable(table, roles, rows)).all():
                 arrays = [array[usable] for array in arrays]
-            arrays[1] = narrowed_piece(arrays[1])
+            arrays[1] = narrowed_chunk(arrays[1])
             blocks = (self.sample.counts.sum() + np.arange(len(arrays[0]))) // self.block
             self.sample.add(*arrays, blocks.astype(np.int32))
 
-    def _usable(self, table: Table, roles: Roles, rows: CodedRows) -> np.ndarray:
+    def _usable(self, table: Table, roles: Roles, rows: Batch) -> np.ndarray:
         if not rows.is_whole.all():
             for row, column in np.argwhere(np.isinf(rows.values))[:1]:
                 problem = "is infinite or beyond float32 (3.4e38); mend it or leave it empty"
@@ -157,17 +159,17 @@ class _Collector:
         self._check_late_columns()
         warnings = self._note_losses(codes)
         self._check_classes(classes)
-        labels, values, runs, files, given_groups, *group_codes, stretches = self.sample.arrays()
+        labels, values, runs, files, given_groups, *group_codes, blocks = self.sample.arrays()
         features = self._without_leaks(values, labels)
         if self.roles.group is None:
-            groups = self._own_groups(group_codes, labels, files)
+            groups = self._guessed_groups(group_codes, labels, files)
         else:
             groups = np.unique(given_groups, return_inverse=True)[1].astype(np.int32)
         breaks = np.diff(runs, prepend=runs[0]) > 0
         if groups is not None:
             breaks[1:] |= np.diff(groups) != 0
         if self.is_recording:
-            breaks[1:] |= np.diff(stretches) > 1
+            breaks[1:] |= np.diff(blocks) > 1
         weights = None
         if len(labels) < counts.sum():
             weights = self.sample.weights(labels).astype(np.float32)
@@ -191,11 +193,12 @@ class _Collector:
             label_column=self.label_column,
             notes=self.notes,
             sample_rate=self.rates.rate if self.rates else None,
+            time_step=self.rates.time_step if self.rates else None,
             warnings=warnings,
         )
 
     def _without_leaks(self, values: np.ndarray, labels: np.ndarray) -> list[int]:
-        """The places of the features that stay. The only ones that vary are meant as such."""
+        """The indices of the features that stay. A suspect one stays if no other varies."""
         _, surveyed, files = self.survey.arrays()
         free = [at for at, column in enumerate(self.columns) if column.index not in self.roles.kept]
         counters = [
@@ -205,7 +208,7 @@ class _Collector:
             and is_counter(surveyed[:, at].copy(), files, may_be_shuffled=not self.is_recording)
         ]
         leaks = {
-            "the label in numbers": label_twins(values, labels, free),
+            "the label in numbers": label_copies(values, labels, free),
             "a counter or a clock": counters,
         }
         features = set(range(len(self.features)))
@@ -216,7 +219,7 @@ class _Collector:
                 self.notes.append(f"Left out {names}: {reason} (--keep makes it a feature).")
         return sorted(features)
 
-    def _own_groups(
+    def _guessed_groups(
         self, group_codes: list[np.ndarray], labels: np.ndarray, files: np.ndarray
     ) -> np.ndarray | None:
         for (name, coder), codes in zip(self.group_coders.items(), group_codes, strict=True):
@@ -240,7 +243,7 @@ class _Collector:
             )
 
     def _note_losses(self, kept_classes: dict[str, int]) -> list[str]:
-        """Returns the warnings."""
+        """Adds a note for each kind of row that was left out, and returns the warnings."""
         for fault, tally in self.lost.items():
             if tally.count:
                 self.notes.append(f"Left out {counted(tally.count, 'row')} with {fault}: {tally}.")

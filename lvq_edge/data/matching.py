@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from lvq_edge.data.columns import Column, profile_columns
+from lvq_edge.data.diagnostics import add_note
 from lvq_edge.data.formats.table import Table
 from lvq_edge.data.names import are_numbered, is_label_name, match_names
-from lvq_edge.data.notes import add_note
 from lvq_edge.data.roles import Roles, find_time, flagged, named_label
 from lvq_edge.errors import LvqError, require
 from lvq_edge.text import listed, quoted

@@ -22,7 +22,7 @@ _TIME_UNITS = {
 
 
 def folded(name: str) -> str:
-    """Without what people vary when they retype a name."""
+    """The name without case, spaces and underscores, which people vary when they retype it."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", escape_controls(name)).casefold())
 
 
@@ -75,15 +75,15 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]
     for wanted_key, name_key in rounds:
         if None not in found:
             break
-        seekers, offers = defaultdict(list), defaultdict(list)
+        by_wanted, by_name = defaultdict(list), defaultdict(list)
         for index in set(range(len(names))).difference(found):
-            offers[name_key(names[index])].append(index)
+            by_name[name_key(names[index])].append(index)
         for position, name in enumerate(wanted):
             if found[position] is None:
-                seekers[wanted_key(name)].append(position)
-        for key, positions in seekers.items():
-            if len(positions) == len(offers[key]) == 1:
-                found[positions[0]] = offers[key][0]
+                by_wanted[wanted_key(name)].append(position)
+        for key, positions in by_wanted.items():
+            if len(positions) == len(by_name[key]) == 1:
+                found[positions[0]] = by_name[key][0]
     return found
 
 

@@ -2,12 +2,15 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from lvq_edge.data.cells import escape_controls, escape_formula
+
+_FEW_ROWS = 500  # up to here, Python writes them in less time than Polars takes to start
 
 
 class Names(NamedTuple):
@@ -22,12 +25,17 @@ class CsvWriter:
 
     def __init__(self, header: Sequence[str], stream: BinaryIO | None = None) -> None:
         self._stream = stream or sys.stdout.buffer
-        # A line with nothing on it is no row to most readers.
+        # Most readers skip a blank line, so a row of one empty cell needs quotes.
         self._empty = '""' if len(header) == 1 else ""
         self._pending = self._line(header)
 
     def write(self, *columns: Names | np.ndarray) -> None:
         """One column for each name in the header; NaN is an empty cell."""
+        arrays = [column.codes if isinstance(column, Names) else column for column in columns]
+        # Floats are left to Polars, so that they are spelled the same in every row.
+        if len(arrays[0]) <= _FEW_ROWS and all(array.dtype.kind in "iu" for array in arrays):
+            self.write_rows(zip(*map(_texts, columns), strict=True))
+            return
         frame = pl.DataFrame({str(at): _series(column) for at, column in enumerate(columns)})
         self._send(
             frame.write_csv(include_header=False, quote_style="never", null_value=self._empty)
@@ -47,11 +55,18 @@ class CsvWriter:
         self._pending = ""
 
 
+@lru_cache(maxsize=4096)
 def _cell(text: str) -> str:
     text = escape_formula(escape_controls(text))
     # Semicolons and tabs too, since a spreadsheet may split on them.
     needs_quotes = any(mark in text for mark in ',;"\t\r\n')
     return '"' + text.replace('"', '""') + '"' if needs_quotes else text
+
+
+def _texts(column: Names | np.ndarray) -> list[str]:
+    if isinstance(column, Names):
+        return [column.names[code] if code >= 0 else "" for code in column.codes.tolist()]
+    return list(map(str, column.tolist()))
 
 
 def _series(column: Names | np.ndarray) -> pl.Series:

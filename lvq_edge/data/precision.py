@@ -7,7 +7,7 @@ _LARGEST_EXACT_WHOLE = 1 << 24
 _FEW_STEPS = 64
 
 
-def narrowed_piece(values: np.ndarray) -> np.ndarray:
+def narrowed_chunk(values: np.ndarray) -> np.ndarray:
     """Some rows of a table, as float32 unless `narrowed` may want their exact values."""
     return values if len(_lossy_columns(values)) else values.astype(np.float32)
 
@@ -24,7 +24,7 @@ def narrowed(values: np.ndarray) -> np.ndarray:
     ]
     if not exact:
         return rounded
-    # Rounding the others makes the result the same however the rows came in pieces.
+    # Rounding the others makes the result the same however the rows came in chunks.
     result = rounded.astype(np.float64)
     result[:, exact] = values[:, exact]
     return result

@@ -1,4 +1,4 @@
-"""Turns a table's chunks into rows with class codes and run numbers."""
+"""Turns a table's chunks into batches, which add class codes and run numbers."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from lvq_edge.data.roles import Roles, flagged
 from lvq_edge.errors import require
 from lvq_edge.text import quoted
 
-_FEW_CELLS = 1000  # up to here, Python is done before Polars has started
+_FEW_CELLS = 1000  # up to here, Python encodes them in less time than Polars takes to start
 
 
 class Coder:
@@ -39,21 +39,22 @@ class Coder:
 
 
 @dataclass(frozen=True)
-class CodedRows:
-    values: np.ndarray
+class Batch(Chunk):
+    """Consecutive rows of one file. Its `values` are those of the features."""
+
+    file: str
     is_whole: np.ndarray  # all of the row's values are finite
-    labels: np.ndarray
-    groups: np.ndarray
-    runs: np.ndarray  # as in Batch
-    segments: np.ndarray
-    lines: np.ndarray
-    texts: dict[int, pl.Series]
+    classes: list[str]  # those met so far
+    labels: np.ndarray  # int32 index into classes; -1 where there is no label
+    groups: np.ndarray  # int32 code of the --group column; -1 where it is empty
+    runs: np.ndarray  # as in Dataset, and counted on from batch to batch
+    segments: np.ndarray  # like runs, but as the device sees them: a new label does not end one
 
 
 class RowReader:
     """Keeps the codes and the count of runs from one file to the next.
 
-    `rates` is for rows that are consecutive samples, and is told what their times show.
+    Where the rows are consecutive samples, `rates` is given the period of their time column.
     """
 
     def __init__(self, classes: Coder, rates: RateCheck | None) -> None:
@@ -61,9 +62,9 @@ class RowReader:
         self.gaps = 0
         self._run = self._segment = -1
 
-    def read(self, table: Table, roles: Roles, file_class: str | None) -> Iterator[CodedRows]:
+    def read(self, table: Table, roles: Roles, file_class: str | None) -> Iterator[Batch]:
         texts = [index for index in (roles.label, roles.group, roles.time) if index is not None]
-        texts += [*roles.possible_groups.values(), *roles.late.values()]
+        texts += [*roles.possible_groups.values(), *roles.starting_empty.values()]
         clock = None if roles.time is None else Clock(table, roles.time)
         is_trusted = roles.time not in flagged(table, "--ignore", table.options.ignore, False)
         last = np.full((3, 1), -2)
@@ -87,8 +88,15 @@ class RowReader:
             runs = self._run + np.cumsum(breaks | changes[0], dtype=np.int32)
             segments = self._segment + np.cumsum(breaks, dtype=np.int32)
             self._run, self._segment = int(runs[-1]), int(segments[-1])
-            yield CodedRows(
-                chunk.values, is_whole, labels, groups, runs, segments, chunk.lines, chunk.texts
+            yield Batch(
+                **vars(chunk),
+                file=table.file,
+                is_whole=is_whole,
+                classes=list(self.classes.codes),
+                labels=labels,
+                groups=groups,
+                runs=runs,
+                segments=segments,
             )
 
     def _labels(

@@ -8,15 +8,26 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lvq_edge.data.columns import Column
+from lvq_edge.data.diagnostics import add_note
 from lvq_edge.data.formats.table import Table
 from lvq_edge.data.names import is_label_name, match_names, without_unit, words
-from lvq_edge.data.notes import add_note
 from lvq_edge.data.options import MAX_FEATURES
 from lvq_edge.errors import LvqError, require
 from lvq_edge.text import listed, quoted
 
 _LABEL_WORDS = {"target", "category", "activity", "gesture", "groundtruth", "activityid"}
 _STATE_WORDS = {"state", "mode", "fault", "condition", "status", "type", "outcome", "result"}
+
+MAX_GROUPS = 100_000
+_ID = r"(id|uuid|no|nr|num|number|name|code|index|idx)"
+_PERSON = re.compile(
+    r"(test)?(subject|subj|user|person|participant|patient|volunteer|wearer|athlete|speaker"
+    rf"|driver|rider|operator|worker|animal){_ID}?"
+)
+_DEVICE = re.compile(
+    rf"(device|vehicle|car|truck|machine|vin|imei|mac(address)?|(device|sensor)?serial){_ID}?"
+    rf"|(sensor|node|unit|board|phone|watch|logger|engine|motor|robot|asset){_ID}"
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class Roles:
     kept: list[int] = field(default_factory=list)  # features by --keep, whatever their values
     # In training only, by name: columns that may group the folds, and columns that start empty.
     possible_groups: dict[str, int] = field(default_factory=dict)
-    late: dict[str, int] = field(default_factory=dict)
+    starting_empty: dict[str, int] = field(default_factory=dict)
 
 
 def find_column(table: Table, name: str) -> int | None:
@@ -99,7 +110,7 @@ def choose_roles(table: Table, columns: list[Column], several_files: bool) -> Ro
     time = find_time(c for c in columns if c.index not in {*features, label, *groups})
     spare = [c for c in free if c.index not in {*features, label, time}]
     possible_groups = [] if groups else group_candidates(spare)
-    late = [c for c in spare if c.is_empty and not (c.kind or is_label_name(c.name))]
+    starting_empty = [c for c in spare if c.is_empty and not (c.kind or is_label_name(c.name))]
     return Roles(
         sorted(features),
         label,
@@ -107,7 +118,11 @@ def choose_roles(table: Table, columns: list[Column], several_files: bool) -> Ro
         time,
         kept,
         {table.names[index]: index for index in possible_groups},
-        {column.name: column.index for column in late if column.index not in possible_groups},
+        {
+            column.name: column.index
+            for column in starting_empty
+            if column.index not in possible_groups
+        },
     )
 
 
@@ -135,7 +150,7 @@ def _reason_to_leave_out(column: Column, label: int | None) -> str | None:
 
 
 def find_time(columns: Iterable[Column]) -> int | None:
-    """The finest clock."""
+    """The time column with the finest resolution."""
     clocks = [column for column in columns if column.kind == "time"]
     if len(clocks) > 1:
         return max(clocks, key=lambda column: len(set(column.texts))).index
@@ -212,19 +227,6 @@ def _guess_label(table: Table, columns: list[Column], several_files: bool) -> in
     return _only(table, coded)
 
 
-MAX_GROUPS = 100_000
-_ID = r"(id|uuid|no|nr|num|number|name|code|index|idx)"
-# People come first: they differ more than the devices that they share.
-_PERSON = re.compile(
-    r"(test)?(subject|subj|user|person|participant|patient|volunteer|wearer|athlete|speaker"
-    rf"|driver|rider|operator|worker|animal){_ID}?"
-)
-_DEVICE = re.compile(
-    rf"(device|vehicle|car|truck|machine|vin|imei|mac(address)?|(device|sensor)?serial){_ID}?"
-    rf"|(sensor|node|unit|board|phone|watch|logger|engine|motor|robot|asset){_ID}"
-)
-
-
 def names_a_group(column: Column) -> bool:
     can_be_id = column.is_text or (column.is_whole and without_unit(column.name) == column.name)
     name = "".join(words(column.name))
@@ -232,7 +234,7 @@ def names_a_group(column: Column) -> bool:
 
 
 def group_candidates(columns: list[Column]) -> list[int]:
-    """The columns that name a person or a device, the most telling first."""
+    """The columns that name a person or a device, with people first, as they differ more."""
     found = [column for column in columns if names_a_group(column)]
     found.sort(key=lambda column: not _PERSON.fullmatch("".join(words(column.name))))
     return [column.index for column in found]

@@ -1,4 +1,4 @@
-"""Opens the files of data, and takes classes from their names."""
+"""Finds and opens the files of data, and takes classes from their names."""
 
 import os
 import re
@@ -12,14 +12,23 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lvq_edge.data.cells import to_name
+from lvq_edge.data.diagnostics import add_note
 from lvq_edge.data.names import natural_key
-from lvq_edge.data.notes import add_note
 from lvq_edge.errors import LvqError, require
 from lvq_edge.files import MARK, scratch_folder
 from lvq_edge.text import counted, listed
 
 STDIN = "-"
 DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|dat|data|log|parquet|pq)(\.gz)?$", re.IGNORECASE)
+
+_NO_DATA = re.compile(r"(readme|licen[cs]e)(\.|$)|(cmakelists|requirements)\.txt$", re.IGNORECASE)
+_BUILD_FILES = {"CMakeCache.txt", "pyvenv.cfg"}
+# What lvq-edge writes: generated files, the answers of `predict`, and printed summaries.
+_OWN_OUTPUT = re.compile(
+    rf".{{0,40}}{MARK}|label,verdict(,set|,file,line|,winner|\r?\n)"
+    r"|(Compiling the .*\n|Note: .*\n)*(Data {8}\d|Rows {8}\d|Windows {5}\d|Label {7}.*\n[FW]"
+    r"|Same bits on )"
+)
 
 
 @contextmanager
@@ -90,16 +99,6 @@ def _all_differ(names: list[str]) -> bool:
     return len(set(names)) == len(names)
 
 
-_NO_DATA = re.compile(r"(readme|licen[cs]e)(\.|$)|(cmakelists|requirements)\.txt$", re.IGNORECASE)
-_BUILD_FILES = {"CMakeCache.txt", "pyvenv.cfg"}
-# What lvq-edge writes: generated files, the answers of `predict`, and printed summaries.
-_OWN_OUTPUT = re.compile(
-    rf".{{0,40}}{MARK}|label,verdict(,set|,file,line|,winner|\r?\n)"
-    r"|(Compiling the .*\n|Note: .*\n)*(Data {8}\d|Rows {8}\d|Windows {5}\d|Label {7}.*\n[FW]"
-    r"|Same bits on )"
-)
-
-
 def find_files(sources: Sequence[str], notes: list[str]) -> list[str]:
     """Files in the order given; those in a folder in natural order."""
     require(sources, "no data was given: name a file or a folder, or - for standard input")
@@ -112,7 +111,9 @@ def find_files(sources: Sequence[str], notes: list[str]) -> list[str]:
     distinct: dict[Hashable, str] = {}
     for file in files:
         identity = file if file == STDIN else _identity(file)
-        if distinct.setdefault(identity, file) != file:  # a link's name is no class
+        if (
+            distinct.setdefault(identity, file) != file
+        ):  # the name of a link must not become a class
             distinct[identity] = min(distinct[identity], file, key=_count_links)
     if repeats := len(files) - len(distinct):
         add_note(notes, f"Skipped {counted(repeats, 'further path')} to a file that is read.")

@@ -7,13 +7,12 @@ import numpy as np
 
 from lvq_edge.data.cells import escape_controls, is_number, to_number
 from lvq_edge.data.clock import RateCheck
-from lvq_edge.data.dataset import Batch
+from lvq_edge.data.diagnostics import LineTally, add_note
 from lvq_edge.data.formats import open_table
 from lvq_edge.data.matching import match_roles
 from lvq_edge.data.names import match_names
-from lvq_edge.data.notes import LineTally, add_note
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.data.reader import Coder, RowReader
+from lvq_edge.data.reader import Batch, Coder, RowReader
 from lvq_edge.data.sources import file_names, find_files, folder_names
 from lvq_edge.errors import require
 from lvq_edge.text import counted, listed
@@ -56,19 +55,10 @@ def read_batches(
             )
             if need_labels and roles.label is None:
                 add_note(notes, "The labels are the names of the files or their folders.")
-            for rows in reader.read(table, roles, file_class):
-                faulty.add(table.place, rows.lines[~rows.is_whole])
-                labelled = labelled or bool((rows.labels >= 0).any())
-                known = list(reader.classes.codes)
-                yield Batch(
-                    rows.values,
-                    known,
-                    rows.labels,
-                    rows.runs,
-                    table.file,
-                    rows.lines,
-                    rows.segments,
-                )
+            for batch in reader.read(table, roles, file_class):
+                faulty.add(table.place, batch.lines[~batch.is_whole])
+                labelled = labelled or bool((batch.labels >= 0).any())
+                yield batch
     require(labelled or not need_labels, f"no row of {listed(sources)} has a label: fill them in")
     if faulty.count:
         add_note(
@@ -117,13 +107,13 @@ def fetch_rows(
 
 
 def _with_point(cell: str) -> str:
-    """Rows are written out with commas between them."""
+    """A number with a decimal point, since the cells are written out with commas between them."""
     is_decimal = "," in cell and is_number(cell.strip())
     return cell.replace(".", "").replace(",", ".") if is_decimal else cell
 
 
 class _ModelCoder(Coder):
-    """A spreadsheet turns the class 01 into 1, and pandas turns 1 into 1.0."""
+    """Also matches classes by value, as a spreadsheet turns 01 into 1, and pandas 1 into 1.0."""
 
     def __init__(self, classes: list[str], notes: list[str]) -> None:
         super().__init__(classes)

@@ -1,11 +1,12 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from lvq_edge.data.dataset import Batch
 from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
+from lvq_edge.data.reader import Batch
 from lvq_edge.data.stream import read_batches
 
 INPUTS = Path(__file__).parent / "inputs"
@@ -34,8 +35,8 @@ class Reader:
             for index, source in enumerate(sources)
         ]
 
-    def train(self, *sources, stretch=1, **options):
-        return read_dataset(self.paths(sources), ReadOptions(**options), stretch)
+    def train(self, *sources, block=1, **options):
+        return read_dataset(self.paths(sources), ReadOptions(**options), block)
 
     def stream(self, *sources, model=None, need_labels=False, **options):
         """All batches as one, and the notes."""
@@ -51,11 +52,11 @@ class Reader:
                 notes=notes,
             )
         )
-        values, labels, runs = (
-            np.concatenate([getattr(batch, field) for batch in batches])
+        joined = {
+            field: np.concatenate([getattr(batch, field) for batch in batches])
             for field in ("values", "labels", "runs")
-        )
-        return Batch(values, batches[-1].classes, labels, runs, "", runs, runs), " ".join(notes)
+        }
+        return replace(batches[-1], **joined), " ".join(notes)
 
     def with_column(self, name, cells):
         """The clean file with one more column in front."""

@@ -41,7 +41,7 @@ def test_no_unused_column_makes_parquet_unreadable(read):
     """PyArrow wrote the file, with a time at +05:30, a decimal256 and JSON."""
     path = read.inputs / "odd_types.parquet"
     read.assert_clean(read.train(path))
-    assert read.train(path, stretch=8).sample_rate == 50
+    assert read.train(path, block=8).sample_rate == 50
     read.assert_clean(read.stream(path, need_labels=True)[0])
 
 

@@ -69,7 +69,7 @@ def test_a_measurement_stays_when_the_file_is_sorted_by_it(read, steps, offset):
     assert read.train(table(**{name: values})).features[0] == name
 
 
-def test_twins_of_the_label_go_and_a_perfect_feature_stays(read):
+def test_copies_of_the_label_go_and_a_perfect_feature_stays(read):
     perfect, switch = 10 * LABELS + random().integers(0, 2, 600), LABELS == 0
     assert read.train(table(q=perfect, r=switch)).features == ["q", "r", "a", "b"]
     data = read.train(table(q=np.array([7.5, 2, 4])[LABELS]))
@@ -90,7 +90,7 @@ def test_a_person_or_device_groups_the_folds(read, name, cells):
 
 @pytest.mark.parametrize("cells", [ROWS * 0, ROWS, LABELS], ids=["one", "all new", "the label"])
 def test_a_column_that_cannot_serve_gives_way(read, cells):
-    data = read.train(table(subject=cells), stretch=8)
+    data = read.train(table(subject=cells), block=8)
     assert data.groups is None and data.runs.max() == 2
     assert read.train(table(subject=cells, device=PEOPLE)).groups.max() == 11
 

@@ -22,7 +22,7 @@ TICKS = np.r_[0:25, 26:40, 500:521] * 20
 )
 def test_runs_break_at_gaps_and_labels(read, times):
     text = read.with_column("timestamp", times)
-    data = read.train(text, stretch=8)
+    data = read.train(text, block=8)
     assert (np.flatnonzero(np.diff(data.runs)) + 1).tolist() == [20, 25, 39, 40]
     assert "2 gaps" in data.notes[-1]
     assert (read.stream(text)[0].runs == data.runs).all()
@@ -56,7 +56,7 @@ def test_thinning_keeps_rare_classes_whatever_the_format(read, monkeypatch):
     totals = np.unique(labels, return_counts=True)[1]
     assert np.bincount(data.labels, data.weights) == pytest.approx(totals)
     assert "Thinned 9,000 rows" in data.notes[0]
-    assert len(read.train(frame.write_csv(), stretch=8).values) == 9000
+    assert len(read.train(frame.write_csv(), block=8).values) == 9000
 
 
 def test_samples_are_told_from_a_sorted_table(read):
@@ -100,12 +100,12 @@ def test_a_class_called_average_is_no_total(read):
     assert len(read.train(read.text + "1,2,3,average\n4,5,6,average\n").labels) == 62
 
 
-def test_a_long_recording_keeps_whole_stretches_and_no_run_spans_a_gap(read, monkeypatch):
+def test_a_long_recording_keeps_whole_blocks_and_no_run_spans_a_gap(read, monkeypatch):
     monkeypatch.setattr(loading, "MAX_SAMPLES", 2000)
     monkeypatch.setattr(text_reader, "BLOCK_CHARACTERS", 9000)
     labels = np.repeat(["a", "rare", "b"], [6000, 130, 5870])
     frame = pl.DataFrame({"x": np.arange(12_000) + 0.5, "label": labels})
-    data = read.train(frame.write_csv(), stretch=50)
+    data = read.train(frame.write_csv(), block=50)
     rows = data.values[:, 0].astype(int)
     assert 2000 <= len(rows) <= 2100
     assert (data.labels == 2).sum() == 130

@@ -10,12 +10,12 @@ import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from lvq_edge.recordings.options import WindowOptions
-from lvq_edge.recordings.reading import read_source
 
+from lvq_edge.config import TrainConfig
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.stream import fetch_rows
 from lvq_edge.errors import LvqError
+from lvq_edge.search.windowing import windowed
 
 seeded = settings(
     max_examples=100,
@@ -99,7 +99,8 @@ def test_damage_to_a_recording(read, edits):
     lines = (f"{20 * at},{at % 7},{at * at % 11},{'ab'[at // 40]}\n" for at in range(80))
     content = damaged(("time,x,y,label\n" + "".join(lines)).encode(), edits)
     with one_line_errors():
-        data = read_source(read.paths([content]), ReadOptions(), WindowOptions(8, 4)).dataset
+        config = TrainConfig(window=8, hop=4)
+        data = windowed(read.train(content, block=config.block_rows), config)[1]
         assert len(data.values) == len(data.labels) and np.isfinite(data.values).all()
 
 

@@ -48,12 +48,12 @@ def log(name="time", times=ROWS / 50, labels=ROWS // 300):
     ],
 )
 def test_the_rate_is_right_or_unknown(read, name, times, rate):
-    found = read.train(log(name, times), stretch=8).sample_rate
+    found = read.train(log(name, times), block=8).sample_rate
     assert found == (rate and pytest.approx(rate, rel=0.003))
 
 
 def test_a_row_of_units_counts(read):
-    assert read.train(log().replace("\n", "\nms,g,\n", 1), stretch=8).sample_rate == 50_000
+    assert read.train(log().replace("\n", "\nms,g,\n", 1), block=8).sample_rate == 50_000
 
 
 @pytest.mark.parametrize(
@@ -69,15 +69,15 @@ def test_a_row_of_units_counts(read):
 )
 def test_rates_that_disagree_are_refused_but_not_in_a_table(read, files, stated, message):
     with pytest.raises(LvqError, match=message):
-        read.train(*files, stretch=8, rate=stated)
+        read.train(*files, block=8, rate=stated)
     assert read.train(*files, rate=stated).sample_rate is None
 
 
 def test_what_is_close_or_unknown_is_not_refused(read):
-    assert read.train(log(), log(times=ROWS / 52), log(), stretch=8).sample_rate == 50
-    assert read.train(log(times=ROWS * 7), stretch=8, rate=50).sample_rate == 50
-    assert read.train(log(), stretch=8, rate=50_000).sample_rate == 50_000  # so it was in ms
-    assert read.train(log(), stretch=8, rate=70, ignore=("time",)).sample_rate == 70
+    assert read.train(log(), log(times=ROWS / 52), log(), block=8).sample_rate == 50
+    assert read.train(log(times=ROWS * 7), block=8, rate=50).sample_rate == 50
+    assert read.train(log(), block=8, rate=50_000).sample_rate == 50_000  # so it was in ms
+    assert read.train(log(), block=8, rate=70, ignore=("time",)).sample_rate == 70
 
 
 def test_every_command_refuses_another_rate(cli):
@@ -92,6 +92,33 @@ def test_every_command_refuses_another_rate(cli):
             error = cli(command, *words, fails=True).stderr
             assert "25 Hz" in error and "50 Hz" in error
     cli("evaluate", "ticks.csv")
+
+
+def test_the_step_of_a_time_column_without_a_unit_is_kept(read):
+    def step(*files, **options):
+        return read.train(*files, block=8, **options).time_step
+
+    ticks = log("timestamp", 20 * ROWS)
+    assert step(ticks) == step(ticks, rate=50) == step(log("timestamp", ROWS), ticks) == 20
+    assert step(log()) is step(ticks, ignore=("timestamp",)) is read.train(ticks).time_step is None
+    assert step(ticks, log("time", 655 * ROWS)) is None
+
+
+def test_every_command_refuses_another_step_where_the_unit_is_unknown(cli):
+    for step in (20, 40, 21, 20_000, 0.02, 0.04, 1):
+        Path(f"{step}.csv").write_text(log("timestamp", step * ROWS))
+    cli("train", "20.csv", *TRAIN)
+    assert json.loads(cli("info", "--json").stdout)["sample_rate"] is None
+    cli("export")
+    for command in ("evaluate", "predict", "query", "report", "adapt", "verify"):
+        assert "steps by 40, against 20" in cli(command, "40.csv", fails=True).stderr
+    assert "steps by 0.04, against 20" in cli("predict", "0.04.csv", fails=True).stderr
+    answers = cli("predict", "20.csv").stdout
+    for step in (21, 20_000, 0.02, 1):  # a slow clock, two other units, and a count of samples
+        assert cli("predict", f"{step}.csv").stdout == answers.replace("20.csv", f"{step}.csv")
+    assert cli("predict", "40.csv", "--ignore", "timestamp").stdout.count("\n") == 37
+    cli("adapt", "20.csv", "-o", "adapted.lvq")
+    assert "against 20" in cli("predict", "40.csv", "-m", "adapted.lvq", fails=True).stderr
 
 
 def test_the_flag_serves_whole_rows_and_leaves_tables_alone(cli):

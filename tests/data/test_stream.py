@@ -96,6 +96,15 @@ def test_formulas_stay_text_and_read_back(read):
     assert [data.classes[label] for label in data.labels] == names * 2
 
 
+@pytest.mark.parametrize("width", [1, 2])
+def test_few_rows_are_written_as_many_are(width):
+    names, codes = ["", "a", "=1", 'b,"c', "\x1b", "Ü"], np.arange(-1, 6)
+    tiled = np.tile(codes, 99)
+    few, many = (written("xy"[:width], *[Names(c, names), c][:width]) for c in (codes, tiled))
+    assert len(few.splitlines()) == 8
+    assert many.startswith(few)
+
+
 def test_an_empty_label_is_still_a_row():
     text = written(["label"], Names(np.array([0, -1, -2]), ["a"]))
     assert [row["label"] for row in csv.DictReader(io.StringIO(text))] == ["a", "", ""]

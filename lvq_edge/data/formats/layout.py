@@ -1,8 +1,4 @@
-"""The layout of a text file: its separator, its header, and a last line that is no row.
-
-A logger that loses power stops in mid-line: 101325.3 is left as 101, and brake as bra. A
-spreadsheet may close with its totals.
-"""
+"""The layout of a text file: its separator, its header, and a last line that is no row."""
 
 import csv
 import re
@@ -18,6 +14,14 @@ from lvq_edge.errors import LvqError, require
 COMMENT = r"^\s*(#($|[^,;\t|])|//|%\s|```)"
 SPACES = " "  # as a separator: any run of spaces and tabs
 
+_TYPICAL_LINES = 16
+_LINES_TO_COMPARE = 100
+_TOTAL = re.compile(
+    r"^(?:.*[,;|\t])?[ \"]*((?:grand )?totals?|sum|summe|gesamt|average):?[ \"]*"
+    r"(?:[,;|\t].*)?[\s,;|]*\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
+
 
 def split_line(line: str, separator: str) -> list[str]:
     if separator == SPACES:
@@ -30,7 +34,7 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def find_separator(lines: list[str]) -> str:
-    """The one that lays bare the most numbers."""
+    """The separator that splits these lines into the most numbers."""
     lines = [line[:300] for line in lines[-8:]]
 
     def score(separator: str) -> tuple[int, float, int]:
@@ -59,9 +63,6 @@ def has_decimal_commas(lines: list[str], separator: str) -> bool:
     return not all(map(has_two_readings, commas))
 
 
-_VOTERS = 16
-
-
 @dataclass(frozen=True)
 class Layout:
     separator: str
@@ -75,22 +76,22 @@ class Layout:
 def find_layout(lines: list[str], file: str) -> Layout:
     if plain := _plain_layout(lines):
         return plain
-    top = _Top(lines, file)
-    header_at = top.find_header()
-    start = top.find_start(header_at)
-    header = None if header_at is None else top.names_in(header_at)
+    head = _FileStart(lines, file)
+    header_at = head.find_header()
+    start = head.find_start(header_at)
+    header = None if header_at is None else head.names_in(header_at)
     return Layout(
-        separator=top.separator,
-        decimal_comma=has_decimal_commas(lines[start : start + 200], top.separator),
+        separator=head.separator,
+        decimal_comma=has_decimal_commas(lines[start : start + 200], head.separator),
         header=header,
-        width=max(top.width, _filled_width(header or [])),
+        width=max(head.width, _filled_width(header or [])),
         start=start,
-        skipped=sum(index < start and index != header_at for index in top.above),
+        skipped=sum(index < start and index != header_at for index in head.above),
     )
 
 
 def _plain_layout(lines: list[str]) -> Layout | None:
-    """Names, then rows of one shape, need no vote, which would slow a folder of small files."""
+    """A shortcut for names above rows of one shape, which speeds up a folder of small files."""
     separators = [mark for mark in ",;\t|" if mark in lines[0]]
     if len(separators) != 1 or len(lines) < 4 or re.match(COMMENT, lines[0]):
         return None
@@ -103,17 +104,17 @@ def _plain_layout(lines: list[str]) -> Layout | None:
     return Layout(separator, has_decimal_commas(lines[1:201], separator), header, width, 1, 0)
 
 
-class _Top:
+class _FileStart:
     """The first lines of a file. The later ones show the shape of a row of data."""
 
     def __init__(self, lines: list[str], file: str) -> None:
         self.lines, self.file = lines, file
         filled = [line for line in lines if line.strip(" \t,;|")]
         require(filled, f"{file} is empty")
-        voters = [line for line in filled if not re.match(COMMENT, line)] or filled
-        voters = voters[len(voters) // 2 :][-_VOTERS:]
-        self.separator = find_separator(voters)
-        rows = [split_line(line, self.separator) for line in voters]
+        typical = [line for line in filled if not re.match(COMMENT, line)] or filled
+        typical = typical[len(typical) // 2 :][-_TYPICAL_LINES:]
+        self.separator = find_separator(typical)
+        rows = [split_line(line, self.separator) for line in typical]
         self.length = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
         self.rows = [row for row in rows if len(row) == self.length]
         self.width = max(1, *map(_filled_width, self.rows))  # less trailing separators
@@ -136,7 +137,7 @@ class _Top:
             if re.match(COMMENT, line) and not (len(row) == self.length and is_full):
                 self.comments.add(index)
                 self.above[index] = split_line(line.lstrip(" #/%"), self.separator)
-            elif (is_full and not _texts(cells)) or (self._plain() and not self.numeric):
+            elif (is_full and not _texts(cells)) or (self._uncommented() and not self.numeric):
                 self.rows.append(row)
                 return index
             elif any(row):
@@ -161,19 +162,20 @@ class _Top:
         fitting = [index for index in wordy if fits(index)][-4:]
         if strong := [at for at in fitting if at not in self.comments or rank(at)[0]] or fitting:
             return max(strong, key=rank)
-        for index in [*self._plain()[-1:], self.first]:
+        for index in [*self._uncommented()[-1:], self.first]:
             if index < len(self.lines) and self._is_header_of_numbers(index):
                 return index
         return next(
-            (at for at in self._plain()[-1:] if at in wordy and self._is_short_header(at)), None
+            (at for at in self._uncommented()[-1:] if at in wordy and self._is_short_header(at)),
+            None,
         )
 
     def find_start(self, header_at: int | None) -> int:
         """Rows with gaps or faults may stand above the first flawless one."""
         if header_at is None:
-            rows = [at for at in self._plain() if len(self.above[at]) >= self.length]
+            rows = [at for at in self._uncommented() if len(self.above[at]) >= self.length]
         else:
-            rows = [at for at in self._plain() if at > header_at]
+            rows = [at for at in self._uncommented() if at > header_at]
         first = self.first + (header_at == self.first)
         return min((at for at in rows if self._is_data(self.above[at])), default=first)
 
@@ -190,14 +192,14 @@ class _Top:
             "quote the names that have spaces, or start a title with #"
         )
 
-    def _plain(self) -> list[int]:
+    def _uncommented(self) -> list[int]:
         return [index for index in self.above if index not in self.comments]
 
     def _numeric_cells(self, row: list[str]) -> list[str]:
         return [row[index] for index in self.numeric if index < len(row)]
 
     def _is_short_header(self, index: int) -> bool:
-        """True for R's, false for a title; other headers with too few names are an error."""
+        """R omits the name of its index, and a title is no header. Other short lines are errors."""
         row, width = self.above[index], self.width
         if len(row) == width - 1 and self.separator != "," and self.lines[index].startswith('"'):
             return True
@@ -251,14 +253,6 @@ def _filled_width(row: list[str]) -> int:
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
 
 
-_LINES_TO_COMPARE = 100
-_TOTAL = re.compile(
-    r"^(?:.*[,;|\t])?[ \"]*((?:grand )?totals?|sum|summe|gesamt|average):?[ \"]*"
-    r"(?:[,;|\t].*)?[\s,;|]*\Z",
-    re.IGNORECASE | re.MULTILINE,
-)
-
-
 def closing_total(block: str) -> re.Match[str] | None:
     """The last line, if a cell says Total or the like, and no row before it does."""
     start = block.rstrip(" \t\n,;|").rfind("\n") + 1
@@ -269,7 +263,10 @@ def closing_total(block: str) -> re.Match[str] | None:
 
 
 def ends_in_mid_line(block: str, separator: str) -> bool:
-    """For a block with no line end after its last line, which alone is no fault."""
+    """Whether a block that lacks its last line end was cut off.
+
+    A logger that loses power stops in mid-line: 101325.3 is left as 101, and brake as bra.
+    """
     *before, last = block.rsplit("\n", _LINES_TO_COMPARE)
     cells = split_line(last, separator)
     rows = [split_line(line, separator) for line in before[1:] if line.strip()]

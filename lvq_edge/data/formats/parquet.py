@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from lvq_edge.data.formats.table import Chunk, Table
+from lvq_edge.data.formats.table import Chunk, Source, Table
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
 
@@ -27,11 +26,10 @@ os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 class ParquetTable(Table):
     row_noun = "row"
 
-    def __init__(
-        self, source: Path | bytes, file: str, options: ReadOptions, notes: list[str]
-    ) -> None:
-        super().__init__(file, options, notes)
-        self._scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+    def __init__(self, source: Source, options: ReadOptions, notes: list[str]) -> None:
+        super().__init__(source, options, notes)
+        content = source.path or source.stream.read()
+        self._scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
         schema = self._scan.collect_schema()
         self._columns = [
             _plain(pl.nth(at + 1), kind).alias(str(at)) for at, kind in enumerate(schema.dtypes())
@@ -41,7 +39,11 @@ class ParquetTable(Table):
         self.units = {at: "s" for at, kind in enumerate(schema.dtypes()) if kind == pl.Duration}
         self.decimal_comma = options.decimal == "comma"
         self._rows = self._scan.select(pl.len()).collect().item()
-        require(self._rows and self.names, f"{file} has no rows of data")
+        require(self._rows and self.names, f"{self.file} has no rows of data")
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return head.startswith(b"PAR1") and b"\0" in head
 
     def first_cells(self, rows: int) -> pl.Series:
         columns = [self._as_text(index) for index in range(len(self.names))]
@@ -77,7 +79,7 @@ class ParquetTable(Table):
 
 
 def _plain(column: pl.Expr, kind: "PolarsDataType") -> pl.Expr:
-    """The column in a type that can be written as text. One that has none is never read."""
+    """The column in a type that can be written as text. Others become a placeholder."""
     if isinstance(kind, pl.BaseExtension):
         return _plain(column.ext.storage(), kind.ext_storage())
     if kind.is_nested() or kind == pl.Binary:

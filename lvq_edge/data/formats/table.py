@@ -1,23 +1,38 @@
-"""What a text file and a Parquet file have in common once they are open."""
+"""The `Table` that the reader of every format provides."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from io import BufferedReader
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from lvq_edge.data.cells import has_two_readings, to_name, to_number
+from lvq_edge.data.diagnostics import add_note
 from lvq_edge.data.names import numbered_names
-from lvq_edge.data.notes import add_note
 from lvq_edge.data.options import MAX_FEATURES, ReadOptions
 from lvq_edge.errors import LvqError, require
 from lvq_edge.text import quoted
 
+HEAD_BYTES = 1 << 20  # what `peek` shows of a longer file
+
+
+@dataclass(frozen=True)
+class Source:
+    """The bytes of one file, unpacked if it was gzipped."""
+
+    name: str  # for messages
+    stream: BufferedReader
+    path: Path | None  # where the same bytes are on disk, for a format that needs random access
+
 
 @dataclass(frozen=True)
 class Chunk:
+    """Consecutive rows of a table."""
+
     values: np.ndarray  # float64, rows x the columns asked for as numbers; NaN where missing
     texts: dict[int, pl.Series]  # the columns asked for as text
     lines: np.ndarray  # where each row stands in its file
@@ -29,14 +44,20 @@ class Table(ABC):
     decimal_comma = False
     row_noun = "line"
 
-    def __init__(self, file: str, options: ReadOptions, notes: list[str]) -> None:
-        self.file, self.options, self.notes = file, options, notes
+    def __init__(self, source: Source, options: ReadOptions, notes: list[str]) -> None:
+        self.file, self.options, self.notes = source.name, options, notes
         self.names: list[str] = []
         self.has_header = True
         self.units: dict[int, str] = {}  # from a row of units under the header
 
+    @staticmethod
     @abstractmethod
-    def chunks(self, numbers: Sequence[int], texts: Sequence[int]) -> Iterator[Chunk]: ...
+    def recognises(head: bytes) -> bool:
+        """Whether a file that starts with these bytes is in this format."""
+
+    @abstractmethod
+    def chunks(self, numbers: Sequence[int], texts: Sequence[int]) -> Iterator[Chunk]:
+        """All rows, with the columns at these indices as numbers and as text."""
 
     @abstractmethod
     def first_cells(self, rows: int) -> pl.Series:
@@ -72,7 +93,7 @@ class Table(ABC):
         if self.decimal_comma:
             plain = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
         numbers = plain.cast(pl.Float64, strict=False)
-        if numbers.null_count() > len(cells) // 2:  # padded to line up
+        if numbers.null_count() > len(cells) // 2:  # the cells may be padded with spaces
             numbers = plain.str.strip_chars().cast(pl.Float64, strict=False)
         values, is_text = numbers.to_numpy(writable=True), np.zeros(len(cells), bool)
         if len(odd := numbers.is_null().arg_true().to_numpy()):
