@@ -23,11 +23,9 @@ from lvq_edge.search import distillation, optimiser, space, trials
 
 BUDGETS = ({"flash": 2048}, {"flash": 4096, "cycles": 2500})
 PARTS = {
-    "distillation": (optimiser, "plan_distillation", lambda *_: None),
+    "distillation": (pipeline, "can_distil", lambda *_: False),
     "kernel-ridge": (distillation, "KERNEL_RIDGE_WEIGHT", 0),
-    "other-teachers": (distillation, "TEACHERS", 1),
-    "larger-student": (distillation, "STUDENT_PER_CLASS", 0),
-    "pooled-errors": (trials, "posterior", lambda _seen, errors, *_: (errors, 0)),
+    "second-start": (optimiser, "STARTS", 1),
     "longer-final-fit": (candidate, "FINAL_EFFORT", 1),
     "sampled-final-fit": (candidate, "usual_sampling", lambda *_: "uniform"),
     "acquisition": (optimiser, "MOST_TRIALS", optimiser.INITIAL_DESIGN),

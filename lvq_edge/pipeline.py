@@ -13,13 +13,12 @@ from lvq_edge.quantize.record import recorded
 from lvq_edge.saved.calibration import Targets
 from lvq_edge.saved.model import SavedModel
 from lvq_edge.search.budget import Budget
-from lvq_edge.search.distillation import distil
+from lvq_edge.search.distillation import DISTILLED_NOTE, can_distil, distil
 from lvq_edge.search.frontend import front_end_for
-from lvq_edge.search.optimiser import Progress, search
+from lvq_edge.search.optimiser import Progress, final_fit, search
 from lvq_edge.search.space import Space
 from lvq_edge.training.choices import resolve
 from lvq_edge.training.parallel import cluster, one_blas_thread
-from lvq_edge.training.trainer import train as fit
 
 
 class Outcome(NamedTuple):
@@ -55,11 +54,12 @@ def train(
         examples = TrainingSet.of(selection.dataset)
         found = search(selection.dataset, selection.split, selection.space, examples, report)
 
-        # Fit the winner on all rows, and on any that an ensemble labels for it.
-        winner = found.winner
-        if found.distillation:
-            winner, examples = distil(found.distillation, examples, selection.dataset, folds)
-        trained = fit(examples.rows, winner.final_recipe(len(examples.rows.y)))
+        # Fit the winner on all rows, and on any that distillation adds.
+        winner, notes = found.winner, [*dataset.notes, *selection.notes, *found.notes]
+        if found.held_out and can_distil(selection.space, examples, len(rows.labels)):
+            winner, examples = distil(winner, examples, selection.dataset, folds)
+            notes.append(DISTILLED_NOTE)
+        trained = final_fit(winner, examples)
 
         # Quantise, and lay the tables out for the budget.
         trained, fixed = quantized(trained, winner, examples)
@@ -83,7 +83,7 @@ def train(
 
         # Calibrate the reject rules and the conformal sets.
         model = calibrate_as_planned(model, dataset, plan)
-    return Outcome(model, dataset, [*dataset.notes, *selection.notes, *found.notes])
+    return Outcome(model, dataset, notes)
 
 
 def targets_of(config: TrainConfig) -> Targets:

@@ -1,6 +1,5 @@
 """Kernel ridge regression: far too large to ship, but a teacher whose errors differ from LVQ's."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,11 +30,11 @@ class KernelRidge(NamedTuple):
 
 
 def fit_kernel_ridge(
-    values: np.ndarray, labels: np.ndarray, folds: np.ndarray, teachers: Sequence[Trained]
+    values: np.ndarray, labels: np.ndarray, folds: np.ndarray, model: Trained
 ) -> KernelRidge:
     """`folds` holds the fold of each row; the width and the ridge are cross-validated on them."""
     frame, classes = standard_frame(values), labels.max() + 1
-    axes, targets = halfway_metric(teachers, frame), np.eye(classes)[labels] - 1 / classes
+    axes, targets = halfway_metric(model, frame), np.eye(classes)[labels] - 1 / classes
     z = embedded(values, frame, axes)
     apart = np.sqrt(2 * z.var(axis=0).sum()) or 1
     some = np.random.default_rng(0).permutation(len(z))[:TUNING_ROWS]
@@ -48,9 +47,9 @@ def fit_kernel_ridge(
     return KernelRidge(frame, *(part.astype(np.float32) for part in (axes, z, weights)))
 
 
-def halfway_metric(teachers: Sequence[Trained], frame: Frame) -> np.ndarray:
-    """A map half way, in logarithms, from the plain distance to the teachers' mean metric."""
-    metric = np.mean([teacher.form.relevance_matrix(frame.spread) for teacher in teachers], axis=0)
+def halfway_metric(model: Trained, frame: Frame) -> np.ndarray:
+    """A map half way, in logarithms, from the plain distance to the model's metric."""
+    metric = model.form.relevance_matrix(frame.spread)
     relevances, axes = np.linalg.eigh(metric.astype(np.float64))
     return axes * np.maximum(relevances, 0) ** 0.25
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import Split
@@ -14,12 +15,16 @@ from lvq_edge.quantize.candidate import Candidate, TrainingSet
 from lvq_edge.quantize.selection import TOLERATED_LOSS
 from lvq_edge.saved.model import HeldOut, Tried
 from lvq_edge.search.budget import DEFAULT_FLASH
-from lvq_edge.search.distillation import Distillation, plan_distillation
 from lvq_edge.search.space import Space, work, work_budget
 from lvq_edge.search.surrogate import USUAL_RANK, coordinates, most_diverse, posterior
 from lvq_edge.search.trials import Trials
+from lvq_edge.training.objectives import confusion_of, score
+from lvq_edge.training.parallel import in_parallel
+from lvq_edge.training.trained import Trained
+from lvq_edge.training.trainer import train
 
 INITIAL_DESIGN, MOST_TRIALS = 7, 48
+STARTS = 2
 AT_ONCE = 2  # fixed, so that the outcome does not depend on the number of cores
 
 Progress = Callable[[float, str], None]  # the share of the work that is done, and what goes on
@@ -31,7 +36,6 @@ class Found(NamedTuple):
     notes: list[str]
     held_out: HeldOut | None = None
     tried: tuple[Tried, ...] = ()
-    distillation: Distillation | None = None  # of which the winner is the student
 
 
 def search(
@@ -53,16 +57,12 @@ def search(
     trials = Trials(dataset, split, prefers_small=not asked.budget.is_given)
     optimise(trials, space, examples, shapes, report)
     winner = trials.candidates[trials.choose()]
-    if distillation := plan_distillation(trials, space, examples, shapes):
-        winner = distillation.student
-        notes.append("The model learned from an ensemble of the best candidates (distillation).")
-        trials.run([] if winner in trials.candidates else [winner])
     tried = tuple(
         Tried(c.describe(), round(trials.score(index), 5), c.flash, c.cycles, c == winner)
         for index, c in enumerate(trials.candidates)
     )
     held_out = HeldOut(split.method, *trials.nested_confusions())
-    return Found(winner, space, notes, held_out, tried, distillation)
+    return Found(winner, space, notes, held_out, tried)
 
 
 def optimise(
@@ -133,3 +133,17 @@ def acquire(
         # Suppose that it comes out as expected, so that the next one looks elsewhere.
         errors, noise = np.append(errors, mean[chosen[-1]]), np.append(noise, noise.min())
     return chosen
+
+
+def final_fit(winner: Candidate, examples: TrainingSet) -> Trained:
+    """Longer than a trial, and from several starts, of which the best on its own rows is kept."""
+    rows = examples.rows
+    recipe = winner.final_recipe(len(rows.y))
+    jobs = [(rows, replace(recipe, seed=recipe.seed ^ (start << 31))) for start in range(STARTS)]
+
+    def fit_of(model: Trained) -> float:
+        return score(
+            recipe, confusion_of(rows.y, model.predict(rows.x), rows.classes, rows.weights)
+        )
+
+    return max(in_parallel(train, jobs, locally=True), key=fit_of)

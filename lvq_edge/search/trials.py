@@ -11,7 +11,6 @@ from lvq_edge.data.splitting import NEVER, Fold, Split
 from lvq_edge.fixed.model import AMBIGUOUS
 from lvq_edge.quantize.candidate import Candidate, TrainingSet, build
 from lvq_edge.quantize.selection import lost_classes
-from lvq_edge.search.surrogate import coordinates, posterior
 from lvq_edge.training.objectives import confusion_of, score
 from lvq_edge.training.parallel import in_parallel, one_blas_thread
 
@@ -126,13 +125,8 @@ class Trials:
         return np.log(error), variance
 
     def leaders(self, without: int = NEVER) -> list[int]:
-        """The candidates that no other is clearly better than, the best first.
-
-        Each error is first pooled with those of similar candidates.
-        """
+        """The candidates that no other is clearly better than, the best first."""
         errors, noise = self.log_errors(without)
-        places = coordinates(self.candidates, len(self.dataset.classes))
-        errors = posterior(places, errors, noise, places)[0]
         order = np.argsort(errors, stable=True)
         near = order[~is_clearly_better(errors[order] - errors.min(), np.sqrt(noise.max()))]
         # A rare class hardly moves the error, so keeping it has to be asked for by itself.
