@@ -73,7 +73,7 @@ def cpu_seconds(job: Callable[..., Any], *arguments: Any) -> float:
     return time.process_time() - started
 
 
-def measure(kind: Any, folder: Path, name: str) -> np.ndarray:
+def benchmark(kind: Any, folder: Path, name: str) -> np.ndarray:
     """Accuracy, seconds to fit and rows predicted a second, each as the mean over the seeds."""
     train, test = (
         read_dataset((str(folder / f"{name}_{part}.csv"),), ReadOptions())
@@ -100,7 +100,7 @@ def main(folder: Path, names: list[str]) -> None:
         p.name.removesuffix("_train.csv") for p in folder.glob("*_train.csv")
     ):
         with threadpool_limits(1):
-            ours, peer = (measure(kind, folder, name) for kind in (GMLVQ, TorchGMLVQ))
+            ours, peer = (benchmark(kind, folder, name) for kind in (GMLVQ, TorchGMLVQ))
         ratios.append((peer[1] / ours[1], ours[2] / peer[2]))
         print(
             f"{name:12}{ours[0]:8.2f}{peer[0]:8.2f}{ours[1]:9.3f}{peer[1]:8.3f}{ratios[-1][0]:6.1f}x"

@@ -1,6 +1,5 @@
 """The scikit-learn estimators: one base class, and a subclass for each preset."""
 
-import copy
 import dataclasses
 import numbers
 import warnings
@@ -12,7 +11,9 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lvq_edge.calibrate.holdout import cross_validated
 from lvq_edge.calibrate.model import with_learned_rules
+from lvq_edge.calibrate.scores import Holdout
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.rows import SAMPLE, distinct_rows, standard_frame
 from lvq_edge.errors import LvqError, require
@@ -21,6 +22,7 @@ from lvq_edge.model import Model
 from lvq_edge.quantize.record import recorded
 from lvq_edge.quantize.selection import quantize
 from lvq_edge.saved.columns import describe
+from lvq_edge.saved.model import SavedModel, shortlist_and_bits
 from lvq_edge.training.choices import resolve
 from lvq_edge.training.forms import Combined, Local, Shaped, Tangent
 from lvq_edge.training.presets import settle
@@ -176,11 +178,13 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
             require(weights.any(), "every sample weight is zero")
         self.classes_, labels = np.unique(y, return_inverse=True)
         self._rows = distinct_rows(X, labels, weights, len(self.classes_))
-        # Only the rows' own order tells which are near-copies, as cross-validation must know.
-        self._original = copy.deepcopy((X, labels, weights)) if self.reject_cost else None
         features, classes = self._names()
         dataset = dataclasses.replace(Dataset.of(X, labels, classes, weights), features=features)
         self._trained = train(self._rows, self._recipe(dataset))
+        # Cross-validation needs the rows in their own order, which tells what is a near-copy.
+        has_weight = np.flatnonzero(dataset.row_weights > 0)
+        self._in_order = dataset.take(has_weight) if self.reject_cost else None
+        self._refits: dict[tuple[int, int], list[Holdout]] = {}
         self.prototype_labels_ = self.classes_[self._trained.labels]
         self.learning_curve_ = self._trained.curve
         return self
@@ -188,7 +192,8 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle is passed on, so it holds what is made from the training rows, and not them."""
         state = dict(super().__getstate__())
-        state.pop("_original", None)
+        state.pop("_in_order", None)
+        state.pop("_refits", None)
         if state.pop("_rows", None) is not None:
             state["_made"] = {}
             for name, arguments in MADE_FROM_ROWS:
@@ -289,7 +294,16 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         fixed = quantize(self._trained, self._rows, columns, *self._names(), bits)
         kept = self._rows._replace(x=self._rows.x[:, self._trained.form.kept])
         model = recorded(fixed, self._trained, self._rows, columns)
-        return Model.of(with_learned_rules(model, kept, self._original))
+        return Model.of(with_learned_rules(model, kept, self._cross_validated(model)))
+
+    def _cross_validated(self, model: SavedModel) -> list[Holdout]:
+        """The folds for a reject cost. Models whose tables have one width share them."""
+        if self._in_order is None:
+            return []
+        width = shortlist_and_bits(model.fixed.form)
+        if width not in self._refits:
+            self._refits[width] = cross_validated(model, self._in_order)
+        return self._refits[width]
 
 
 class LVQ1(PrototypeClassifier):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import default_rng
 
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.quantize.selection import QUANTIZERS
+from lvq_edge.quantize.forms import QUANTIZERS
 from lvq_edge.saved.columns import describe
 from lvq_edge.training import forms
 
@@ -134,12 +134,12 @@ class Maker:
         return (self.dissimilarities(rows) if name == "relational" else rows).astype(np.float32)
 
     def fixed(self, name, bits=8, *arguments):
-        """The form on its widest grid, and its training rows as the integer model takes them."""
+        """The form at its coarsest step size, and the rows that the integer model takes."""
         form = getattr(self, name)(*arguments)
         raw = self.inputs(name, self.x)[:, form.kept]
-        grids = QUANTIZERS[form.__struct_config__.tag](form.narrowed(), raw, describe(raw), bits)
+        options = QUANTIZERS[type(form)](form.narrowed(), raw, describe(raw), bits)
         features, classes = [f"f{j}" for j in form.kept], [f"c{c}" for c in np.unique(self.y)]
-        return FixedModel(features, classes, *next(grids), self.labels), raw
+        return FixedModel(features, classes, *next(options), self.labels), raw
 
 
 def square(omega):

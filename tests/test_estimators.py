@@ -1,7 +1,9 @@
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -9,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from tables import EXAMPLES, blobs, chequers
 
 import lvq_edge
-from lvq_edge import GLVQ, GMLVQ, GRLVQ, LGMLVQ, LvqError, load
+from lvq_edge import GLVQ, GMLVQ, GRLVQ, LGMLVQ, LvqError, estimators, load
 from lvq_edge.estimators import PrototypeClassifier
 from lvq_edge.export.header import model_hash
 from lvq_edge.training.presets import PRESETS
@@ -124,6 +126,18 @@ def test_the_example_of_the_manual_runs(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     exec(page.split("```python")[1].split("```")[0], {})
     assert "wine_predict" in (tmp_path / "model.h").read_text()
+
+
+def test_a_pickle_cross_validates_once_for_each_width_and_keeps_no_fold(monkeypatch):
+    x, y = blobs(2000, spread=1.5)
+    fitted = GLVQ(1, reject_cost=0.2, steps=30).fit(x, y)
+    spy = mock.Mock(wraps=estimators.cross_validated)
+    monkeypatch.setattr(estimators, "cross_validated", spy)
+    pickled = pickle.dumps(fitted)
+    assert spy.call_count == 2
+    assert len(pickled) < x.nbytes / 2
+    fresh = clone(fitted).fit(x, y).quantize(16)
+    assert model_hash(pickle.loads(pickled).quantize(16).fixed) == model_hash(fresh.fixed)
 
 
 def test_a_pickle_holds_no_training_row_and_still_quantises():

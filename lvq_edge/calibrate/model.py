@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ from msgspec.structs import replace
 
 from lvq_edge.calibrate.scores import CalibrationSet, Holdout, non_overlapping
 from lvq_edge.calibrate.thresholds import as_learned, calibrated, without_rules
-from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.rows import Rows
 from lvq_edge.errors import require
 from lvq_edge.export.footprint import estimate
@@ -17,9 +17,6 @@ from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.preprocessing import Preprocessor
 from lvq_edge.saved.calibration import ROWS_FOR_A_COST, Calibration, Targets
 from lvq_edge.saved.model import SavedModel
-
-# The values, class indices and weights that `distinct_rows` was given, in their own order.
-Original = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 
 
 class Changed(NamedTuple):
@@ -35,13 +32,11 @@ def with_rules(model: SavedModel, fixed: FixedModel, calibration: Calibration | 
     return replace(model, fixed=fixed, record=replace(model.record, calibration=calibration))
 
 
-def with_learned_rules(
-    model: SavedModel, rows: Rows, original: Original | None = None
-) -> SavedModel:
+def with_learned_rules(model: SavedModel, rows: Rows, folds: Sequence[Holdout] = ()) -> SavedModel:
     """Obey the reject and outlier costs of the recipe that was trained on `rows`, if it has any.
 
     A model errs less on its training rows than on new ones, so the margin that it learned there
-    rejects too little. With the `original` rows, a cross-validation sets that margin.
+    rejects too little. Given the `folds` of a cross-validation, they set that margin.
     """
     recipe = model.trained.recipe
     targets = Targets(reject_cost=recipe.reject_cost, outlier_cost=recipe.outlier_cost)
@@ -50,16 +45,9 @@ def with_learned_rules(
     needed = 2 * ROWS_FOR_A_COST if targets.outlier_cost else 0
     require(len(rows.y) >= needed, f"an outlier test needs {needed} distinct rows to train on")
     seen = CalibrationSet.of(model.fixed.scaling.apply(rows.x), rows.y, rows.weights)
-    trials = []
-    if original and targets.reject_cost:
-        from lvq_edge.calibrate.holdout import cross_validated  # Only this needs Numba.
-
-        values, labels, weights = original
-        dataset = Dataset.of(values, labels, model.classes, weights)
-        trials = cross_validated(model, dataset.take(np.flatnonzero(dataset.row_weights > 0)))
-    fixed = as_learned(model.fixed, model.trained, seen, trials)
-    method = f"each left out of one of {len(trials)} fits" if trials else "the training rows"
-    count = sum(len(trial.held.x) for trial in trials) or len(rows.y)
+    fixed = as_learned(model.fixed, model.trained, seen, folds)
+    method = f"each left out of one of {len(folds)} fits" if folds else "the training rows"
+    count = sum(len(fold.held.x) for fold in folds) or len(rows.y)
     return with_rules(model, fixed, Calibration(targets, count, method))
 
 
@@ -67,12 +55,12 @@ def calibrate(model: SavedModel, targets: Targets, held: CalibrationSet) -> Save
     """Set the rules of `targets` on rows that took no part in training."""
     complaint = targets.complaint(held.labels, held.independent, model.classes, alone=True)
     require(not complaint, complaint)
-    trial = Holdout(without_rules(model.fixed), held.take(np.arange(0)), held)
-    fixed = calibrated(model.trained, targets, [trial])
+    holdout = Holdout(without_rules(model.fixed), held.take(np.arange(0)), held)
+    fixed = calibrated(model.trained, targets, [holdout])
     return with_rules(model, fixed, Calibration(targets, len(held.x), "given after training"))
 
 
-def held_sample(
+def held_rows(
     model: FixedModel, x: np.ndarray, labels: np.ndarray, runs: np.ndarray
 ) -> CalibrationSet:
     """Consecutive inputs of the classifier, of which overlapping windows count as one."""
@@ -80,14 +68,12 @@ def held_sample(
 
 
 def labelled(model: SavedModel, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows, the index of each one's class, and runs that end where either is broken."""
-    raw, (names, codes) = (
-        model.as_rows(X),
-        np.unique(np.asarray(y).astype(str), return_inverse=True),
-    )
+    """Rows, the index of each one's class, and runs that end at a new class or a missing value."""
+    raw = model.as_rows(X)
+    names, codes = np.unique(np.asarray(y).astype(str), return_inverse=True)
     require(codes.shape == (len(raw),), "y needs one class for each row of X")
-    strangers = [name for name in names if name not in model.classes]
-    require(not strangers, f"the model does not know the classes {', '.join(strangers[:10])}")
+    unknown = [name for name in names if name not in model.classes]
+    require(not unknown, f"the model does not know the classes {', '.join(unknown[:10])}")
     labels = np.array([model.classes.index(name) for name in names], np.int64)[codes]
     is_whole = np.isfinite(raw).all(axis=1)
     runs = np.cumsum(np.diff(np.where(is_whole, labels, -1), prepend=0) != 0)
@@ -95,13 +81,13 @@ def labelled(model: SavedModel, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray,
 
 
 def calibrate_on_data(model: SavedModel, X: Any, y: Any, targets: Targets) -> SavedModel:
-    """`Model.calibrated`"""
+    """Add `targets` to the model's own, and set all rules on rows in the sensor's units."""
     raw, labels, runs = labelled(model, X, y)
     prepared = Preprocessor(model.fixed)(raw, runs)
     targets = targets_of(model).then(targets)
     require(targets, "nothing to calibrate; give conformal=0.1, reject_rate=0.05 or the like")
     rows = prepared.rows[prepared.is_whole]
-    held = held_sample(model.fixed, prepared.x[prepared.is_whole], labels[rows], runs[rows])
+    held = held_rows(model.fixed, prepared.x[prepared.is_whole], labels[rows], runs[rows])
     model = calibrate(model, targets, held)
 
     record = model.record
@@ -118,7 +104,7 @@ def recalibrate(model: SavedModel, x: np.ndarray, labels: np.ndarray) -> Changed
     `x` are int16 inputs of the classifier. No part of the model may have been fitted to them.
     """
     targets = targets_of(model)
-    held = held_sample(model.fixed, x, labels, runs=labels)
+    held = held_rows(model.fixed, x, labels, runs=labels)
     reasons = targets.shortfalls(labels, held.independent, model.classes, alone=True)
     notes = [f"Removed: {reason}." for reason in reasons.values()]
     kept = targets.without(reasons)

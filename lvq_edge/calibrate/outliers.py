@@ -11,31 +11,44 @@ from lvq_edge.fixed.arithmetic import FAR, saturate
 from lvq_edge.fixed.decision.rules import BYTE, GAIN_SHIFT, Outliers, Pairs, RangeChecks, residuals
 from lvq_edge.fixed.model import FixedModel
 
-SHAPING_CELLS = 2_000_000
-COMMON_ROWS = 10  # a prototype's radius is its own once it wins many more rows than this
-AIM = 0.75  # of the rate, for fences and radii together: fences do worse on rows they have not seen
+MOST_CELLS = 2_000_000  # in the rows that the statistics are taken from
+COMMON_ROWS = 10  # a prototype's radius is shrunk towards its class's, with this many rows' weight
+# Range checks and radii together aim at this share of the rate, since the range checks reject more
+# of new rows than of those that they were set on.
+AIM = 0.75
 LEAST_SHARE = 0.2  # of the rate, for the radii
-BEYOND = 1.25  # times the farthest row, where the rows are too few to say more
+BEYOND = 1.25  # the factor on the farthest row's radius, where the rows are too few for the rate
+
+TAIL, TAIL_ROWS = 0.005, 8  # the share, and the fewest rows, past a range before it is widened
+LEAST_WIDENING = 0.25  # in deviations, since new rows fall a little past the old ones
+LEAST_DEVIATION = 2.0  # in steps of x; rounding alone can give this much
+FARTHEST = 7.0  # a range ends this many deviations from the mean at most, if the rate allows
+CLASS_ROOM = 2.0  # a range that misses a class's bulk is extended past it by this many widths
+LEAST_CORRELATION = 0.6
+INPUTS_SHARE, PAIRS_SHARE, ZERO_SHARE, CAPPED_SHARE = 0.4, 0.2, 0.1, 0.5  # of the rate
+OWN_TAIL_SHARE = 0.25  # of the rate of `widened`, for new rows past what a column's own tail allows
+LEAST_TAIL_LENGTHS = 2
 
 
-def outliers_for(trials: Sequence[Holdout], rate: float, limit: float = FAR) -> Outliers:
+def outliers_for(holdouts: Sequence[Holdout], rate: float, limit: float = FAR) -> Outliers:
     """At most `rate` of the rows like those held out are outliers, besides any past `limit`."""
-    model, seen, held = trials[0]
+    model, seen, held = holdouts[0]
     zero = model.scaling.apply(np.zeros((1, model.form.inputs), np.float32))[0]
-    rows = thinned(seen.then(held))
-    range_checks = fences_for(rows, zero, rate)
+    rows = subsampled(seen.then(held))
+    range_checks = range_checks_for(rows, zero, rate)
 
-    def ratios(trial: Holdout) -> Scores:
-        result = trial.model.classify(trial.held.x)
-        ratio = radius(result.distance) / typical_radii(trial.model, trial.seen)[result.prototype]
-        if trial.model.features == model.features:  # a relational refit keeps other columns
-            raw = trial.model.scaling.restore(trial.held.x)
+    def ratios(holdout: Holdout) -> Scores:
+        result = holdout.model.classify(holdout.held.x)
+        radii = typical_radii(holdout.model, holdout.seen)
+        ratio = radius(result.distance) / radii[result.prototype]
+        if holdout.model.features == model.features:  # a relational refit keeps other columns
+            raw = holdout.model.scaling.restore(holdout.held.x)
             ratio[range_checks.crossed(model.scaling.apply(raw))] = 0
-        return trial.held.scored(ratio)
+        return holdout.held.scored(ratio)
 
-    fenced = np.average(range_checks.crossed(rows.x), weights=rows.weights)
-    rest = max(AIM * rate - fenced, LEAST_SHARE * rate)
-    scores = evidence(list(map(ratios, trials)), rest, doubt=0)
+    out_of_range = np.average(range_checks.crossed(rows.x), weights=rows.weights)
+    rest = max(AIM * rate - out_of_range, LEAST_SHARE * rate)
+    scores = evidence(list(map(ratios, holdouts)), rest, standard_errors=0)
     factor = max(ceiling(scores, rest), 1)
     if not scores.supports(rest):
         factor *= BEYOND
@@ -45,23 +58,27 @@ def outliers_for(trials: Sequence[Holdout], rate: float, limit: float = FAR) -> 
     return Outliers(range_checks, radii, shift)
 
 
-def thinned(rows: CalibrationSet) -> CalibrationSet:
-    """Fewer rows of the common classes, where there are more than a statistic needs."""
-    counts, most = np.bincount(rows.labels), SHAPING_CELLS / rows.x.shape[1]
-    chances = np.minimum(np.maximum(most / len(rows.labels), 100 / counts[rows.labels]), 1)
-    kept = np.random.default_rng(0).random(len(chances)) < chances
-    return rows._replace(weights=rows.weights / chances).take(kept)
+def subsampled(rows: CalibrationSet) -> CalibrationSet:
+    """A random share of the rows, where they are many, with at least about 100 of each class.
+
+    The quantiles below are unweighted, so the classes keep their proportions. Evenly spaced rows
+    would not do either, since their stride can fall in step with the `independent` windows.
+    """
+    counts, most = np.bincount(rows.labels), MOST_CELLS / rows.x.shape[1]
+    shares = np.minimum(np.maximum(most / len(rows.labels), 100 / counts[rows.labels]), 1)
+    kept = np.random.default_rng(0).random(len(shares)) < shares
+    return rows._replace(weights=rows.weights / shares).take(kept)
 
 
 def typical_radii(model: FixedModel, seen: CalibrationSet) -> np.ndarray:
     """How far out each prototype's rows lie; for one with few rows, how far out its class's do."""
-    result = model.classify(thinned(seen).x)
+    result = model.classify(subsampled(seen).x)
     logs = np.log(radius(result.distance))
     typical = np.full(model.form.size, logs.mean())
     for tier, common in ((model.labels, 1), (np.arange(model.form.size), COMMON_ROWS)):
-        owners, size = tier[result.prototype], tier.max() + 1
-        excess = np.bincount(owners, logs - typical[result.prototype], size)
-        typical += (excess / (np.bincount(owners, minlength=size) + common))[tier]
+        nearest, size = tier[result.prototype], tier.max() + 1
+        excess = np.bincount(nearest, logs - typical[result.prototype], size)
+        typical += (excess / (np.bincount(nearest, minlength=size) + common))[tier]
     return np.exp(typical)
 
 
@@ -69,18 +86,7 @@ def radius(distance: np.ndarray) -> np.ndarray:
     return np.sqrt(distance + 1.0)
 
 
-TAIL, TAIL_ROWS = 0.005, 8  # the share, and the fewest rows, past a range before it is widened
-LEAST_WIDENING = 0.25  # in deviations: the end of a range is no cliff
-LEAST_DEVIATION = 2.0  # steps of x, which rounding alone can give
-FARTHEST = 7.0  # deviations from the mean, wherever the rate allows a fence to stop there
-CLASS_ROOM = 2.0  # times the width of a class's bulk, where that lies past a fence
-LEAST_CORRELATION = 0.6
-INPUTS_SHARE, PAIRS_SHARE, ZERO_SHARE, CAPPED_SHARE = 0.4, 0.2, 0.1, 0.5  # of the rate
-OWN_TAIL_SHARE = 0.25  # of the rate of `widened`, for new rows past what a column's own tail allows
-LEAST_TAIL_LENGTHS = 2
-
-
-def fences_for(rows: CalibrationSet, zero: np.ndarray, rate: float) -> RangeChecks:
+def range_checks_for(rows: CalibrationSet, zero: np.ndarray, rate: float) -> RangeChecks:
     """`zero` is the x of a sensor that reads 0."""
     x = rows.x.astype(np.float32)
     low, high = widened(x, rows, INPUTS_SHARE * rate)
@@ -109,7 +115,7 @@ def moments(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def widened(values: np.ndarray, rows: CalibrationSet, rate: float) -> tuple[np.ndarray, np.ndarray]:
-    """Ranges that all but `rate` of new rows keep to, judging each part of `rows` by the others.
+    """Ranges that all but `rate` of new rows keep to, testing each part of `rows` on the others.
 
     All columns are widened by one number of deviations, so the rate holds for them together. A
     heavy tail makes that number large, so each column stops where its own tail can reach.
@@ -135,7 +141,7 @@ def tail_end(values: np.ndarray, rows: CalibrationSet, rate: float) -> np.ndarra
     """For each column, a value that only `rate` of new rows exceed if its tail is exponential.
 
     The tail's length is from the k-th highest of n values to the highest. A new row lies c such
-    lengths above the highest with a chance of 1 / ((n + 1) * binomial(k - 1 + c, c)).
+    lengths above the highest with probability 1 / ((n + 1) * binomial(k - 1 + c, c)).
     """
     separate, highest = values[rows.independent], values.max(axis=0)
     count, k = len(separate), TAIL_ROWS
@@ -157,15 +163,16 @@ def tails(values: np.ndarray) -> np.ndarray:
 def clear_of_zero(values: np.ndarray, count: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
     """The columns that stay above 0, and those that stay below, in all but `rate` of new rows.
 
-    A dead sensor reads 0, and a stuck one has a spread of 0, so their fences must stop short of it.
+    A dead sensor reads 0, and a stuck one has a spread of 0, so their ranges must stop short of it.
     `count` of the rows are independent.
     """
     signs = np.sign(values[0])
     nearest = np.sort(values * signs, axis=0)[:TAIL_ROWS]
     gap, spacing = np.maximum(nearest[0], 0), np.ptp(nearest, axis=0) + 1
-    chances = np.exp(-np.log(TAIL_ROWS) * gap / spacing) / max(count, 1)  # of an exponential tail
-    order = np.argsort(np.where(gap > 0, chances, np.inf), kind="stable")
-    is_clear = (gap > 0) & (np.cumsum(chances[order]) <= rate)[np.argsort(order)]
+    # The share of new rows that would reach 0, if the tail is exponential.
+    shares = np.exp(-np.log(TAIL_ROWS) * gap / spacing) / max(count, 1)
+    order = np.argsort(np.where(gap > 0, shares, np.inf), kind="stable")
+    is_clear = (gap > 0) & (np.cumsum(shares[order]) <= rate)[np.argsort(order)]
     return is_clear & (signs > 0), is_clear & (signs < 0)
 
 
@@ -188,13 +195,13 @@ def most_pairs(inputs: int) -> int:
 def best_pairs(
     x: np.ndarray, mean: np.ndarray, deviation: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Match inputs that foretell each other, the closest first. Those left over may share one."""
+    """Match correlated inputs, the most correlated first. Those left over may share one."""
     standard = ((x - mean) / deviation).clip(-4, 4).astype(np.float32)
     standard -= standard.mean(axis=0)
     standard /= np.maximum(np.linalg.norm(standard, axis=0), 1e-9)
     correlations = standard.T @ standard
     gains = np.rint(correlations * deviation[:, None] / deviation * (1 << GAIN_SHIFT))
-    # The narrower input is foretold, so a gain is at most 1 and the residual stays an int16.
+    # The narrower input is predicted, so a gain is at most 1 and the residual stays an int16.
     places = np.argsort(np.argsort(deviation, kind="stable"))
     useful = (np.abs(correlations) >= LEAST_CORRELATION) & (places[:, None] < places)
     order = np.argsort(-np.abs(correlations[useful]), kind="stable")

@@ -9,7 +9,7 @@ from lvq_edge.fixed.model import FixedModel
 
 PARTS = 4
 ROUNDING = 1e-9
-DOUBT = 2.0  # standard errors by which other trials must fare worse before they are believed
+STANDARD_ERRORS = 2.0  # by which the folds must do worse than the held-out rows, to replace them
 
 
 class CalibrationSet(NamedTuple):
@@ -27,7 +27,7 @@ class CalibrationSet(NamedTuple):
         weights: np.ndarray | None = None,
         independent: np.ndarray | None = None,
     ) -> "CalibrationSet":
-        """Rows in the order of their recording, cut into stretches within each class."""
+        """Rows in the order of their recording, cut into consecutive blocks within each class."""
         order = np.argsort(labels, kind="stable")
         starts, ends = (np.searchsorted(labels[order], labels, side) for side in ("left", "right"))
         parts = ((np.argsort(order) - starts) * PARTS // (ends - starts) + labels) % PARTS
@@ -54,7 +54,7 @@ class Holdout(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """A score for each row of a Sample."""
+    """A score for each row of a CalibrationSet."""
 
     values: np.ndarray
     weights: np.ndarray
@@ -94,28 +94,30 @@ def effective_size(weights: np.ndarray) -> float:
 
 
 def ceilings(scores: Scores, rates: np.ndarray) -> np.ndarray:
-    """For each rate, the lowest score that a new row exceeds with at most that chance.
+    """For each rate, the lowest score that a new row exceeds with at most that probability.
 
-    With k of n rows above a score, the chance is (k + 1) / (n + 1), since the new row counts as one
-    of them. Where the rows are too few for a rate, it gets the highest score.
+    With k of n rows above a score, that is (k + 1) / (n + 1), since the new row counts as one of
+    them. Where the rows are too few for a rate, it gets the highest score.
     """
     distinct, place = np.unique(scores.values, return_inverse=True)
     totals, rows = np.cumsum(np.bincount(place, scores.weights)), scores.effective_size
-    chances = ((1 - totals / totals[-1]) * rows + 1) / (rows + 1)
-    return distinct[np.searchsorted(-chances, -rates - ROUNDING).clip(max=len(distinct) - 1)]
+    probabilities = ((1 - totals / totals[-1]) * rows + 1) / (rows + 1)
+    return distinct[np.searchsorted(-probabilities, -rates - ROUNDING).clip(max=len(distinct) - 1)]
 
 
 def ceiling(scores: Scores, rate: float) -> float:
     return float(ceilings(scores, np.array([rate]))[0])
 
 
-def evidence(by_trial: Sequence[Scores], rate: float, doubt: float = DOUBT) -> Scores:
-    """The scores of the first trial, which is the model's own, unless the others discredit them.
+def evidence(
+    by_holdout: Sequence[Scores], rate: float, standard_errors: float = STANDARD_ERRORS
+) -> Scores:
+    """The scores of the first holdout, which is the model's own, unless the others are much worse.
 
-    They are the folds of a cross-validation. Where data drifts, or differs from person to person,
-    one held-out part can be far kinder than the next one will be, and only the folds show it.
+    The others are the folds of a cross-validation. Where data drifts, or differs from person to
+    person, one held-out part can be far easier than new rows, and only the folds show it.
     """
-    own, *others = by_trial
+    own, *others = by_holdout
     if not any(len(scores.values) for scores in others):
         return own
     folds = Scores.pooled(others)
@@ -123,4 +125,4 @@ def evidence(by_trial: Sequence[Scores], rate: float, doubt: float = DOUBT) -> S
         return folds
     missed = np.average(folds.values > ceiling(own, rate), weights=folds.weights)
     error = np.sqrt(rate * (1 - rate) / own.effective_size)
-    return folds if missed > rate + doubt * error else own
+    return folds if missed > rate + standard_errors * error else own

@@ -1,14 +1,14 @@
-"""From wishes and held-out rows to the tables of the integer model."""
+"""From calibration targets and held-out rows to the tables of the integer model."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
-from lvq_edge.calibrate.conformal import conformal_for
 from lvq_edge.calibrate.margins import (
-    Answers,
+    HeldOutAnswers,
     border_for,
+    conformal_for,
     in_bytes,
     margins_for_cost,
     margins_for_rate,
@@ -21,7 +21,9 @@ from lvq_edge.fixed.model import FixedModel
 from lvq_edge.saved.calibration import Targets
 from lvq_edge.training.trained import Trained
 
-OUTLIER_CAP = 0.01  # clean rows do not bound a learned outlier threshold, so this rate does
+# On training rows without outliers, a learned outlier threshold can grow without bound. The test
+# for this rate caps it.
+OUTLIER_CAP = 0.01
 
 
 def without_rules(model: FixedModel) -> FixedModel:
@@ -31,42 +33,42 @@ def without_rules(model: FixedModel) -> FixedModel:
 def calibrated(
     trained: Trained,
     targets: Targets,
-    trials: Sequence[Holdout],
-    cost_trials: Sequence[Holdout] = (),
+    holdouts: Sequence[Holdout],
+    cost_holdouts: Sequence[Holdout] = (),
 ) -> FixedModel:
-    """The model of the first trial, with the rules of `targets`.
+    """The model of the first holdout, with the rules of `targets`.
 
-    Any other trials are the folds of a cross-validation, as are `cost_trials`.
+    Any others are the folds of a cross-validation, as are `cost_holdouts`.
     """
-    model = trials[0].model
+    model = holdouts[0].model
     margins = outliers = border = conformal = None
     if targets.reject_rate:
-        answers = Answers.of(trials[:1], by_class=False)
+        answers = HeldOutAnswers.of(holdouts[:1], by_class=False)
         margins = in_bytes(margins_for_rate(answers, model.labels, targets.reject_rate))
     if targets.reject_cost:
-        margins = cheapest_margins(model, trained, targets.reject_cost, cost_trials or trials)
+        margins = cheapest_margins(model, trained, targets.reject_cost, cost_holdouts or holdouts)
     if targets.rejects_outliers:
-        own = trials[0] if len(trials[0].seen.x) else halved(model, trials[0].held)
+        own = holdouts[0] if len(holdouts[0].seen.x) else halved(model, holdouts[0].held)
         limit = learned_limit(model, trained, own.seen) if targets.outlier_cost else FAR
-        outliers = outliers_for([own, *trials[1:]], targets.outlier_rate or OUTLIER_CAP, limit)
+        outliers = outliers_for([own, *holdouts[1:]], targets.outlier_rate or OUTLIER_CAP, limit)
     if targets.false_positive_rate:
         positive = model.classes.index(str(targets.positive))
-        border = border_for(trials, positive, targets.false_positive_rate)
+        border = border_for(holdouts, positive, targets.false_positive_rate)
     if targets.conformal:
-        conformal = conformal_for(trials, targets.conformal)
+        conformal = conformal_for(holdouts, targets.conformal)
     return replace(model, rules=rules_of(margins, outliers, border), conformal=conformal)
 
 
 def as_learned(
-    model: FixedModel, trained: Trained, seen: CalibrationSet, cost_trials: Sequence[Holdout] = ()
+    model: FixedModel, trained: Trained, seen: CalibrationSet, cost_holdouts: Sequence[Holdout] = ()
 ) -> FixedModel:
     """`model` with the thresholds of its training, where no rows are held out.
 
-    `cost_trials` are the folds of a cross-validation, which then sets the least margins.
+    `cost_holdouts` are the folds of a cross-validation, which then sets the least margins.
     """
     margins = outliers = None
-    if cost_trials and trained.recipe.reject_cost:
-        margins = cheapest_margins(model, trained, trained.recipe.reject_cost, cost_trials)
+    if cost_holdouts and trained.recipe.reject_cost:
+        margins = cheapest_margins(model, trained, trained.recipe.reject_cost, cost_holdouts)
     elif trained.reject_margin is not None:
         margins = in_bytes(np.full(model.form.size, trained.reject_margin))
     if trained.outlier_distance is not None:
@@ -76,9 +78,9 @@ def as_learned(
 
 
 def cheapest_margins(
-    model: FixedModel, trained: Trained, cost: float, trials: Sequence[Holdout]
+    model: FixedModel, trained: Trained, cost: float, holdouts: Sequence[Holdout]
 ) -> Margins:
-    answers, classes = Answers.of(trials, by_class=True), np.arange(len(model.classes))
+    answers, classes = HeldOutAnswers.of(holdouts, by_class=True), np.arange(len(model.classes))
     return in_bytes(margins_for_cost(answers, classes, cost, trained.reject_margin)[model.labels])
 
 
@@ -103,7 +105,7 @@ def rules_of(
 
 
 def halved(model: FixedModel, rows: CalibrationSet) -> Holdout:
-    """One half of the rows to shape the radii, and the other to widen them."""
+    """One half of the rows sets the radii's proportions, and the other their common factor."""
     is_early = rows.parts < PARTS // 2
     return Holdout(model, rows.take(is_early), rows.take(~is_early))
 

@@ -1,11 +1,11 @@
-"""Training rows in a canonical order, and the frame in which they are seen."""
+"""Training rows in a canonical order, and the coordinate frame that standardises them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 SAMPLE = 4096  # rows that are enough for a statistic
-TAIL = 0.01
+TAIL = 0.01  # the share of a column's values that is clipped at each end, for its statistics
 
 
 class Rows(NamedTuple):
@@ -30,9 +30,8 @@ class Frame(NamedTuple):
     def apply(self, raw: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
             x = (raw - self.centre.astype(raw.dtype)) / self.spread.astype(raw.dtype)
-        return np.clip(x, -1e4, 1e4, out=x).astype(
-            np.float32, "C", copy=False
-        )  # squares stay finite
+        np.clip(x, -1e4, 1e4, out=x)  # so that squares stay finite
+        return x.astype(np.float32, "C", copy=False)
 
 
 def distinct_rows(
@@ -53,9 +52,9 @@ def fair_sample(rows: Rows, size: int = SAMPLE) -> Rows:
     """About `size` rows drawn by weight, so that a rare class that counts is among them."""
     if len(rows.y) <= size:
         return rows
-    chances = rows.weights * (size / rows.weights.sum())
-    drawn = np.flatnonzero(np.diff(np.floor(np.minimum(chances, 1).cumsum()), prepend=0))
-    return Rows(rows.x[drawn], rows.y[drawn], np.maximum(chances[drawn], 1), rows.classes)
+    expected = rows.weights * (size / rows.weights.sum())
+    drawn = np.flatnonzero(np.diff(np.floor(np.minimum(expected, 1).cumsum()), prepend=0))
+    return Rows(rows.x[drawn], rows.y[drawn], np.maximum(expected[drawn], 1), rows.classes)
 
 
 def fingerprints(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -68,9 +67,9 @@ def fingerprints(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def standard_frame(values: np.ndarray) -> Frame:
-    """Mean and deviation of each column with its tails pulled in.
+    """Mean and deviation of each column, winsorised.
 
-    A few wild values would otherwise squeeze all others together.
+    A few outliers would otherwise squeeze all others together.
     """
     sample = np.sort(values[:SAMPLE].T, axis=1).astype(np.float64)
     cut = int(TAIL * sample.shape[1])
@@ -83,7 +82,7 @@ def standard_frame(values: np.ndarray) -> Frame:
 
 
 def pooled_frame(values: np.ndarray, size: int) -> Frame:
-    """The standard frame, with one spread for each run of `size` columns."""
+    """The standard frame, with one spread for each group of `size` columns."""
     centre, spread = standard_frame(values)
     varies = (values[:SAMPLE] != values[0]).any(axis=0)
     pooled = np.sqrt(np.mean((spread * varies).reshape(-1, size) ** 2, axis=1))

@@ -9,7 +9,9 @@ from lvq_edge.errors import require
 INPUT_MAGNITUDE = 1 << 15  # of an int16
 SUM_LIMIT = (1 << 31) - 1  # of an int32
 FAR = (1 << 30) - 1  # above every real distance; two of them still add up inside an int32
-MARGIN_ONE = 1 << 15
+MARGIN_ONE = 1 << 15  # a relative margin of 1
+MAX_INPUTS = 1 << 15  # of a form whose C keeps column numbers in a table
+CELLS_AT_ONCE = 1 << 16  # distances in one block, which then stays in the cache
 
 
 def saturate(values: np.ndarray, bits: int) -> np.ndarray:
@@ -25,6 +27,18 @@ def exact_product(left: np.ndarray, right: np.ndarray, bound: int) -> np.ndarray
     """
     carrier = np.float32 if bound < 1 << 24 else np.float64
     return (left.astype(carrier, copy=False) @ right.astype(carrier, copy=False)).astype(np.int32)
+
+
+def largest_sum(weights: np.ndarray, biases: np.ndarray) -> int:
+    """A bound on every partial sum of weights x + biases, in any order, for any int16 x."""
+    row_weights = np.abs(weights).reshape(len(biases), -1).sum(axis=1)
+    return int((row_weights * INPUT_MAGNITUDE + np.abs(biases)).max())
+
+
+def largest_squared_distance(prototypes: np.ndarray, bits: int) -> int:
+    """A bound on |z - w|**2 and its partial sums, for any z of `bits` bits."""
+    farthest_corner = np.abs(prototypes) + (1 << (bits - 1))
+    return int((farthest_corner**2).sum(axis=1).max())
 
 
 def relative_margin(nearest: np.ndarray, runner_up: np.ndarray) -> np.ndarray:
@@ -47,9 +61,6 @@ def check_table(
 
 def check_signed(name: str, table: np.ndarray, shape: tuple[int | None, ...], bits: int) -> None:
     check_table(name, table, shape, -(1 << (bits - 1)), (1 << (bits - 1)) - 1)
-
-
-CELLS_AT_ONCE = 1 << 16  # distances in one block, which then stays in the cache
 
 
 def blocks(rows: np.ndarray, prototypes: int) -> Iterator[np.ndarray]:

@@ -15,7 +15,7 @@ from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.fixed.scaling import Scaling
 
 MAX_PROTOTYPES = 30_000
-
+MAX_CLASSES = 1000
 
 # What stands in place of a class.
 INVALID = -1  # NaN or infinity in the input
@@ -25,8 +25,6 @@ OUTLIER = -4
 NO_CLASS = -5  # as the runner-up, where a shortlist holds one class only
 OK = 0  # the verdict on a row that is answered
 VERDICTS = ("ok", "missing", "pending", "ambiguous", "outlier")  # the name of v is VERDICTS[-v]
-
-MAX_CLASSES = 1000
 
 Stage = Scaling | Windows | Form | Rules | Conformal
 

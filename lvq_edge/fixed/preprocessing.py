@@ -35,9 +35,8 @@ class Preprocessor:
         runs = self._runs(is_whole) if runs is None else runs
         self._count_unused(runs)
         values, rows, *samples = self._extract(raw, is_whole, runs)
-        return Preprocessed(
-            values, self._model.scaling.apply(values), is_whole[rows], rows, *samples
-        )
+        x = self._model.scaling.apply(values)
+        return Preprocessed(values, x, is_whole[rows], rows, *samples)
 
     @property
     def unused(self) -> int:

@@ -39,7 +39,7 @@ class Scaling(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         return {}  # it saturates, and has no sums
 
     def carried(self, raw: np.ndarray) -> np.ndarray:
-        """The values that a C function can be given in place of these. NaN and infinity stay."""
+        """`raw` rounded to the type that the C takes, float or int32. NaN and infinity stay."""
         if raw.dtype == np.int32:
             return raw
         if not self.takes_floats:

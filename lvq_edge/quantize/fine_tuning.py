@@ -1,6 +1,6 @@
-"""A short last training of the prototypes on the integer grid, under a shortlist if there is one.
+"""Quantisation-aware fine-tuning: a short last training of the prototypes behind the integer map.
 
-It wins back what saturation, coarse weights or the shortlist would cost.
+It wins back what saturation, coarse weights or a shortlist would cost.
 """
 
 import numpy as np
@@ -17,10 +17,10 @@ from lvq_edge.training.parts import HUGE
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trainer import default_steps, jitter_for, run_loop
 
-LIMIT = 4.0  # the grid's half-width in the units of training
+LIMIT = 4.0  # where z saturates, in the units of training
 SHARE_OF_STEPS = 0.4
 RATE = 0.03
-HIT_WORTH = 100  # of a row answered rightly, against one that keeps its winner
+HIT_WEIGHT = 100  # a right answer counts this many times as much as keeping the same winner
 
 
 def can_fine_tune(recipe: Recipe) -> bool:
@@ -66,7 +66,7 @@ def fine_tuned(
 def choose_shortlist(
     form: Euclidean, labels: np.ndarray, rows: Rows, length: int
 ) -> tuple[np.ndarray, Shortlist]:
-    """Order the prototypes by where along z[0] they win; give each slab its best stretch."""
+    """Order the prototypes by where along z[0] they win; give each bucket its best block."""
     z0, distances = form.map.apply(rows.x)[:, 0], form.distances(rows.x)
     winners, buckets = distances.argmin(axis=1), form.buckets(z0)
     own = form.prototypes[:, 0]  # counts as one more row, for a prototype that wins none
@@ -74,22 +74,22 @@ def choose_shortlist(
     positions = (np.bincount(winners, z0, form.size) + own) / (wins + 1)
     order = np.argsort(positions, kind="stable")
 
-    need = np.zeros((BUCKETS, form.size))
-    np.add.at(need, (buckets, winners), 1)
-    # Among stretches that hold every winner, prefer the one around the slab.
+    demand = np.zeros((BUCKETS, form.size))
+    np.add.at(demand, (buckets, winners), 1)
+    # Among blocks that hold every winner, prefer the one around the bucket.
     centres = (np.arange(BUCKETS) - BUCKETS / 2 + 0.5) * (1 << form.bucket_shift)
-    need -= 1e-3 * np.abs(positions - centres[:, None]) / (1 << form.map.bits)
-    running = np.pad(need[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
-    worth = running[:, length:] - running[:, :-length]
-    # The most winners could all be of one class, and no polish would bring another class back.
+    demand -= 1e-3 * np.abs(positions - centres[:, None]) / (1 << form.map.bits)
+    running = np.pad(demand[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
+    scores = running[:, length:] - running[:, :-length]
+    # The block with the most winners could lack a class, which fine-tuning cannot bring back.
     hits = stretch_hits(distances[:, order], labels[order] == rows.y[:, None], length)
     members = np.equal.outer(np.arange(BUCKETS), buckets) * rows.weights.astype(np.float32)
-    worth += HIT_WORTH * (members @ hits)
-    return order, Shortlist(worth.argmax(axis=1).astype(np.int64), length)
+    scores += HIT_WEIGHT * (members @ hits)
+    return order, Shortlist(scores.argmax(axis=1).astype(np.int64), length)
 
 
 def stretch_hits(distances: np.ndarray, is_own: np.ndarray, length: int) -> np.ndarray:
-    """Rows x starts: whether the nearest prototype in that stretch is of the row's class."""
+    """Rows x starts: whether the nearest prototype in that block is of the row's class."""
     keys = 2 * distances.astype(np.uint32) + is_own
     nearest = minimum_filter1d(keys, length, origin=-(length // 2))
     return nearest[:, : keys.shape[1] - length + 1] % 2 == 1

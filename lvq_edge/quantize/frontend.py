@@ -10,7 +10,7 @@ from lvq_edge.saved.columns import STEPS_PER_SPREAD, describe
 
 
 def sample_scaling(raw: np.ndarray, labels: np.ndarray, length: int, names: list[str]) -> Scaling:
-    """As fine as the headroom allows, without saturating the usual peaks of any class."""
+    """The finest scaling that keeps headroom and saturates the usual peaks of no class."""
     drawn = np.random.default_rng(0).choice(len(raw), min(len(raw), 100_000), replace=False)
     columns = describe(np.vstack([raw[drawn], raw.min(axis=0), raw.max(axis=0)]))
     firsts = np.arange(0, len(raw), length)

@@ -1,4 +1,6 @@
-"""From a float linear map to an integer one."""
+"""From a float linear map to an integer one, and the ranges that its output is clipped to."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -38,3 +40,21 @@ def round_map(
         if (sums + np.abs(biases)).max() <= SUM_LIMIT:
             break
     return LinearMap(weights.astype(np.int64), biases.astype(np.int64), shift, bits)
+
+
+RARE, BULK = 0.001, 0.02  # shares of the rows that may saturate at each end of an axis
+
+
+def clipping_ranges(z: np.ndarray, points: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The lowest and highest z to represent on each axis, in ever narrower ranges."""
+    z = np.sort(z, axis=0)
+    rare, bulk = (z[[int(tail * len(z)), -1 - int(tail * len(z))]] for tail in (RARE, BULK))
+    for ends in (rare, bulk):
+        covered = np.vstack([points, ends])
+        low, high = covered.min(axis=0), covered.max(axis=0)
+        yield low, high
+    # With heavy tails, a few far prototypes are left to saturate too.
+    middle, reach = bulk.mean(axis=0), np.ptp(bulk, axis=0).max()
+    while 0 < 3 * reach < (high - low).max():
+        yield np.maximum(low, middle - reach), np.minimum(high, middle + reach)
+        reach = max(2 * reach, (high - low).max() / 4096)

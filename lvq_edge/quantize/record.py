@@ -31,7 +31,7 @@ def recorded(
 
 
 def compact(table: np.ndarray) -> np.ndarray:
-    """Rounded to float32 if it is large, which halves its place in the file."""
+    """Rounded to float32 if it is large, which halves its size in the file."""
     if table.size <= file.MOST_PLAIN:
         return table
     return table.clip(-3e38, 3e38).astype(np.float32).astype(np.float64)

@@ -1,7 +1,7 @@
 """Choosing, among the ways to quantise a float model, the one that keeps its answers."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,21 +9,16 @@ from msgspec.structs import replace
 
 from lvq_edge.data.rows import Rows, fair_sample, standard_frame
 from lvq_edge.errors import LvqError
-from lvq_edge.fixed.forms import Form
 from lvq_edge.fixed.forms.linear import MAX_BITS, NARROW_BITS
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.scaling import Scaling, as_whole_numbers
-from lvq_edge.quantize.euclidean import euclidean_grids
-from lvq_edge.quantize.local import local_grids
-from lvq_edge.quantize.relational import relational_grids
-from lvq_edge.quantize.shaping import is_bidiagonal
-from lvq_edge.quantize.summed import summed_grids
+from lvq_edge.quantize.forms import QUANTIZERS
 from lvq_edge.saved.columns import Columns
-from lvq_edge.training.forms import Mapped, Relational
+from lvq_edge.training.forms import Relational
 from lvq_edge.training.objectives import weigh
 from lvq_edge.training.trained import Trained
 
-TOLERATED_LOSS = 0.005  # of accuracy, before tables of twice the size are worth their flash
+TOLERATED_LOSS = 0.005  # a larger loss of accuracy is worth the flash of 16-bit tables
 ROWS_A_CLASS = 32  # on which the float and integer models are compared, at least
 BEYOND_16_BITS = (
     "the integer model misses rows of a class that the float model finds, since the data spans"
@@ -31,24 +26,13 @@ BEYOND_16_BITS = (
 )
 
 
-def mapped_grids(
-    form: Mapped, sample: np.ndarray, columns: Columns, bits: int
-) -> Iterator[tuple[Scaling, Form]]:
-    ways = summed_grids if is_bidiagonal(form.omega) else euclidean_grids
-    return ways(form, sample, columns, bits)
+class Quantized(NamedTuple):
+    """One way to quantise, and how it does on the training rows."""
 
-
-# For each float form, the ways to put it in integers.
-QUANTIZERS: dict[str, Callable[..., Iterator[tuple[Scaling, Form]]]] = {
-    "mapped": mapped_grids,
-    "local": local_grids,
-    "elementwise": summed_grids,
-    "divergence": summed_grids,
-    "tangent": summed_grids,
-    "shaped": summed_grids,
-    "combined": summed_grids,
-    "relational": relational_grids,
-}
+    model: FixedModel
+    lost: int  # classes on which it does clearly worse than the float model
+    agreement: float  # with the float model
+    accuracy: float
 
 
 def quantize(
@@ -64,77 +48,101 @@ def quantize(
     Without `bits`, it has 8 unless those lose accuracy, overall or in one class. It takes the
     form's `kept` columns alone.
     """
-    weighted, kept = weigh(trained.recipe, rows), trained.form.kept
-    sample = fair_sample(weighted)
-    judged = with_every_class(sample, weighted)
-    wanted, floating = trained.predict(judged.x), trained.form.narrowed()
-    usual, raw, columns = sample.x[:, kept], judged.x[:, kept], columns.take(kept)
-    features = [features[column] for column in kept]
-    counts, float_hits = (
-        np.bincount(judged.y, w, len(classes)) for w in (None, wanted == judged.y)
-    )
-
-    def share(hits: np.ndarray) -> float:
-        return float(np.average(hits, weights=judged.weights))
-
-    def grids(
-        width: int, x: np.ndarray, columns: Columns, origins: np.ndarray | None = None
-    ) -> Iterator[Grid]:
-        form = floating
-        if origins is not None:
-            form = floating.corrected(np.ones(len(origins)), origins.astype(np.float64))
-            x, columns = as_whole_numbers(x) - origins, columns.shifted(origins)
-        for scaling, fixed in QUANTIZERS[str(form.__struct_config__.tag)](form, x, columns, width):
-            model = FixedModel(
-                features, classes, replace(scaling, origins=origins), fixed, trained.labels
-            )
-            answers = model.predict_raw(raw)
-            hits = np.bincount(judged.y, answers == judged.y, len(classes))
-            lost = int(lost_classes(counts, float_hits, hits).sum())
-            yield Grid(model, lost, share(answers == wanted), share(answers == judged.y))
-
-    def best_at(width: int) -> Grid:
-        best = most_faithful(grids(width, usual, columns))
-        origins = None if isinstance(floating, Relational) else columns.origins()
-        if origins is not None:
-            whole = most_faithful(grids(width, usual, columns, origins))
-            best, origins = (whole, origins) if is_better(whole, best) else (best, None)
-        if best.lost:  # a class that lies far out may be missing from the sample, or saturate x
-            coarser = columns.covering(class_reach(raw, judged.y, columns.centre))
-            best = most_faithful([best, *grids(width, raw, coarser, origins)])
-        return best
-
-    def is_better(costly: Grid, than: Grid) -> bool:
-        tolerance = max(TOLERATED_LOSS, 1.5 / len(sample.y))  # one row proves nothing
-        is_faulty = than.accuracy < share(wanted == judged.y) - tolerance
-        gains = is_faulty and costly.accuracy > than.accuracy + tolerance
-        return gains or (costly.lost < than.lost and costly.accuracy > than.accuracy - tolerance)
-
-    narrow = best_at(bits or NARROW_BITS)
-    if bits or not is_better(Grid(narrow.model, 0, 1, 1), narrow):
+    selector = Selector(trained, rows, columns, features, classes)
+    narrow = selector.best_at(bits or NARROW_BITS)
+    if bits or not (narrow.lost or selector.loses_accuracy(narrow)):
         return narrow.model
-    wide = best_at(MAX_BITS)
-    best = wide if is_better(wide, narrow) else narrow
-    if best.lost and not columns.outgrow_float32.any():  # `check_carried` names that cause
+    wide = selector.best_at(MAX_BITS)
+    best = wide if selector.is_better(wide, narrow) else narrow
+    # Where float32 is too coarse for a column, `check_carried` names that cause instead.
+    if best.lost and not selector.columns.outgrow_float32.any():
         warnings.warn(BEYOND_16_BITS, stacklevel=4)
     return best.model
 
 
-class Grid(NamedTuple):
-    """One way to quantise, and how it does on the training rows."""
+class Selector:
+    """Quantises one float model in several ways, and compares each with it on evaluation rows."""
 
-    model: FixedModel
-    lost: int  # the classes that it does clearly worse on than the float model
-    agreement: float  # with the float model
-    accuracy: float
+    def __init__(
+        self,
+        trained: Trained,
+        rows: Rows,
+        columns: Columns,
+        features: list[str],
+        classes: list[str],
+    ) -> None:
+        weighted, kept = weigh(trained.recipe, rows), trained.form.kept
+        sample = fair_sample(weighted)
+        evaluation = with_every_class(sample, weighted)
+        self.form, self.prototype_labels = trained.form.narrowed(), trained.labels
+        self.features, self.classes = [features[column] for column in kept], classes
+        self.columns, self.sample = columns.take(kept), sample.x[:, kept]
+        self.evaluation = evaluation._replace(x=evaluation.x[:, kept])
+        self.float_answers = trained.predict(evaluation.x)
+        self.tolerance = max(TOLERATED_LOSS, 1.5 / len(sample.y))  # one row proves nothing
+
+    def best_at(self, bits: int) -> Quantized:
+        best, origins = most_faithful(self.options(bits, self.sample, self.columns)), None
+        # A column with more digits than a float holds may do better as an int32 less an origin.
+        if not isinstance(self.form, Relational) and (own := self.columns.origins()) is not None:
+            shifted = most_faithful(self.options(bits, self.sample, self.columns, own))
+            if self.is_better(shifted, best):
+                best, origins = shifted, own
+        # A class that lies far out may be missing from the sample, or may saturate the inputs.
+        if best.lost:
+            x, y = self.evaluation.x, self.evaluation.y
+            coarser = self.columns.covering(class_reach(x, y, self.columns.centre))
+            best = most_faithful([best, *self.options(bits, x, coarser, origins)])
+        return best
+
+    def options(
+        self, bits: int, sample: np.ndarray, columns: Columns, origins: np.ndarray | None = None
+    ) -> Iterator[Quantized]:
+        """The model at each step size that its quantiser offers for the rows of `sample`."""
+        form = self.form
+        if origins is not None:
+            form = form.corrected(np.ones(len(origins)), origins.astype(np.float64))
+            sample, columns = as_whole_numbers(sample) - origins, columns.shifted(origins)
+        for scaling, fixed in QUANTIZERS[type(form)](form, sample, columns, bits):
+            scaling = replace(scaling, origins=origins)
+            yield self.evaluate(
+                FixedModel(self.features, self.classes, scaling, fixed, self.prototype_labels)
+            )
+
+    def evaluate(self, model: FixedModel) -> Quantized:
+        answers, y = model.predict_raw(self.evaluation.x), self.evaluation.y
+        counts, float_hits, hits = (
+            np.bincount(y, is_counted, len(self.classes))
+            for is_counted in (None, self.float_answers == y, answers == y)
+        )
+        lost = int(lost_classes(counts, float_hits, hits).sum())
+        agreement, accuracy = self.share(answers == self.float_answers), self.share(answers == y)
+        return Quantized(model, lost, agreement, accuracy)
+
+    def share(self, is_counted: np.ndarray) -> float:
+        return float(np.average(is_counted, weights=self.evaluation.weights))
+
+    def loses_accuracy(self, option: Quantized) -> bool:
+        float_accuracy = self.share(self.float_answers == self.evaluation.y)
+        return option.accuracy < float_accuracy - self.tolerance
+
+    def is_better(self, costly: Quantized, cheap: Quantized) -> bool:
+        """Whether `costly` wins back accuracy or a class that `cheap` loses."""
+        if self.loses_accuracy(cheap) and costly.accuracy > cheap.accuracy + self.tolerance:
+            return True
+        return costly.lost < cheap.lost and costly.accuracy > cheap.accuracy - self.tolerance
 
 
-def most_faithful(grids: Iterable[Grid]) -> Grid:
-    """Of those that lose the fewest classes, unless that costs the other classes more."""
-    grids = list(grids)
-    closest = max(grids, key=lambda grid: grid.agreement)
-    affordable = (g for g in grids if g.accuracy >= closest.accuracy - 4 * TOLERATED_LOSS)
-    return min(affordable, key=lambda grid: (grid.lost, -grid.agreement))
+def most_faithful(options: Iterable[Quantized]) -> Quantized:
+    """The closest to the float model among those that lose the fewest classes.
+
+    An option that saves a class at a high cost in overall accuracy is left out.
+    """
+    options = list(options)
+    closest = max(options, key=lambda option: option.agreement)
+    least_accuracy = closest.accuracy - 4 * TOLERATED_LOSS
+    accurate = (option for option in options if option.accuracy >= least_accuracy)
+    return min(accurate, key=lambda option: (option.lost, -option.agreement))
 
 
 def lost_classes(rows: np.ndarray, float_hits: np.ndarray, integer_hits: np.ndarray) -> np.ndarray:

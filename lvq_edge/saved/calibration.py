@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from lvq_edge.errors import require
 
 RATES = ("reject_rate", "outlier_rate", "conformal", "false_positive_rate")
-RIVALS = ("reject_cost", "reject_rate", "false_positive_rate"), ("outlier_cost", "outlier_rate")
+# The targets in each group set the same threshold.
+EXCLUSIVE = ("reject_cost", "reject_rate", "false_positive_rate"), ("outlier_cost", "outlier_rate")
 ROWS_FOR_A_COST = 20
 
 
@@ -31,8 +32,8 @@ class Targets(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
             require(value is None or 0 < value < 1, f"{flag(name)} must be above 0 and below 1")
         cost = self.outlier_cost
         require(cost is None or 0 < cost < math.inf, "--outlier-cost must be above 0")
-        for rivals in RIVALS:
-            given = [flag(name) for name in rivals if getattr(self, name)]
+        for group in EXCLUSIVE:
+            given = [flag(name) for name in group if getattr(self, name)]
             require(len(given) < 2, f"{' and '.join(given)} set the same threshold; give one")
         require(
             (self.positive is None) == (self.false_positive_rate is None),
@@ -72,8 +73,8 @@ class Targets(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
 
     def then(self, newer: "Targets") -> "Targets":
         """Both, except where `newer` sets the same threshold."""
-        beaten = [name for rivals in RIVALS if newer.given().keys() & rivals for name in rivals]
-        kept = self.without(beaten)
+        overridden = [name for group in EXCLUSIVE if newer.given().keys() & group for name in group]
+        kept = self.without(overridden)
         return replace(kept, **newer.given(), positive=newer.positive or kept.positive)
 
     def spelled(self, name: str) -> str:
@@ -84,7 +85,7 @@ class Targets(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
         return " ".join(map(self.spelled, self.given()))
 
     def rows_needed(self) -> dict[str, int]:
-        """For each wish, the fewest held-out rows on which its promise can rest."""
+        """For each target, the fewest held-out rows on which its promise can rest."""
         return {
             name: math.ceil(min(1 / value, 1e18) - 1e-9) - 1 if name in RATES else ROWS_FOR_A_COST
             for name, value in self.given().items()
@@ -93,10 +94,10 @@ class Targets(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     def shortfalls(
         self, labels: np.ndarray, independent: np.ndarray, classes: list[str], alone: bool = False
     ) -> dict[str, str]:
-        """For each wish that held-out rows of these `labels` cannot keep, the reason.
+        """For each target that held-out rows of these `labels` cannot keep, the reason.
 
-        Only the `independent` ones count. `alone`, without the training rows, half of them must
-        shape the outlier test.
+        Only the `independent` rows count. If they are `alone`, which means that the training rows
+        are not at hand, half of them must set up the outlier test.
         """
         require(
             self.positive is None or self.positive in classes,

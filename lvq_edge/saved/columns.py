@@ -9,8 +9,8 @@ from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import SUM_LIMIT
 from lvq_edge.fixed.scaling import MAX_EXPONENT, MAX_OFFSET, Scaling
 
-TRAINING_REACH = 8191  # of x, which leaves a factor of four as headroom
-STEPS_PER_SPREAD = 32
+TRAINING_REACH = 8191  # the largest |x| of a training row, which leaves a factor of four spare
+STEPS_PER_SPREAD = 32  # the resolution that counts as keeping a column's detail
 LEAST_SPREAD = 1e-60  # far under the least float32
 
 
@@ -37,7 +37,7 @@ class Columns(Struct, frozen=True, forbid_unknown_fields=True):
         return replace(self, centre=centre, low=low, high=high)
 
     def covering(self, reach: np.ndarray) -> "Columns":
-        """With as little detail as lets x hold values that lie `reach` from the centre."""
+        """With spreads just wide enough for x to hold values that lie `reach` from the centre."""
         least_spread = reach * 2 * STEPS_PER_SPREAD / (4 * TRAINING_REACH)
         return replace(self, spread=np.maximum(self.spread, least_spread))
 
@@ -45,9 +45,8 @@ class Columns(Struct, frozen=True, forbid_unknown_fields=True):
     def outgrow_float32(self) -> np.ndarray:
         """Whether each column varies by so little of its size that float32 loses its detail."""
         spacing = np.spacing(np.abs(self.centre).clip(max=1e38).astype(np.float32))
-        return (spacing > np.maximum(self.spread / STEPS_PER_SPREAD, self.step)) & (
-            self.high > self.low
-        )
+        detail = np.maximum(self.spread / STEPS_PER_SPREAD, self.step)
+        return (spacing > detail) & (self.high > self.low)
 
     def origins(self) -> np.ndarray | None:
         """What to subtract from int32 values, if a column needs that type and fits it."""
@@ -58,7 +57,7 @@ class Columns(Struct, frozen=True, forbid_unknown_fields=True):
     def exponent_range(self) -> tuple[np.ndarray, np.ndarray]:
         """The coarsest scale that keeps a column's detail, and the finest that keeps headroom.
 
-        Detail wins where a glitch lies thousands of spreads out.
+        Where a glitch lies thousands of spreads out, the detail is kept and the glitch saturates.
         """
         reach = np.maximum(np.maximum(self.high - self.centre, self.centre - self.low), self.spread)
         detailed = np.ceil(np.log2(STEPS_PER_SPREAD / self.spread))

@@ -16,14 +16,17 @@ from lvq_edge.files import check_writable, write_atomically
 
 VERSION = 2
 OPENING = b'{"format":"lvq-edge"'
-# With every table at its limit in training/limits.py, a file takes about 1.1 GB.
+# With every table at its limit in training/validation.py, a file takes about 1.1 GB.
 MAX_BYTES = 2 << 30
 TOO_LARGE = f"over the limit of {MAX_BYTES >> 30} GiB for a model file"
 CHUNK = 1 << 20
-LARGEST_FLOAT = 1e100  # so that products of two still are numbers
+LARGEST_FLOAT = 1e100  # so that the product of two numbers from a file is finite
 
 Content = TypeVar("Content")
 NestedNumbers = list[int | float | list[int | float | list[int | float]]]
+
+MOST_PLAIN = 20_000  # numbers in a table that stays readable
+PackedType = Literal["int8", "int16", "int64", "float32", "float64"]
 
 
 class Envelope(msgspec.Struct):
@@ -112,17 +115,12 @@ def _table(_kind: type, content: Any) -> np.ndarray:
     if isinstance(content, dict):
         table = unpacked(content)
     else:
-        table = np.array(
-            msgspec.convert(content, NestedNumbers)
-        )  # one long string would widen every cell
+        # msgspec checks the cells first, since one long string would make NumPy widen them all.
+        table = np.array(msgspec.convert(content, NestedNumbers))
     require(table.dtype.kind in "if", "expected a table of numbers")
     ends = float(table.min(initial=0)), float(table.max(initial=0))
     require(all(abs(end) < LARGEST_FLOAT for end in ends), "a number is out of range")
     return table.astype(np.int64 if table.dtype.kind == "i" else np.float64)
-
-
-MOST_PLAIN = 20_000  # numbers in a table that stays readable
-Type = Literal["int8", "int16", "int64", "float32", "float64"]
 
 
 class Packed(msgspec.Struct, forbid_unknown_fields=True):
@@ -131,14 +129,14 @@ class Packed(msgspec.Struct, forbid_unknown_fields=True):
     shape: Annotated[
         list[Annotated[int, msgspec.Meta(gt=0)]], msgspec.Meta(min_length=1, max_length=3)
     ]
-    type: Type
+    type: PackedType
     base64: bytes
 
 
 def packed(table: np.ndarray) -> Packed:
     """In the narrowest type that loses nothing."""
     with np.errstate(over="ignore"):
-        names = (name for name in get_args(Type) if np.dtype(name).kind == table.dtype.kind)
+        names = (name for name in get_args(PackedType) if np.dtype(name).kind == table.dtype.kind)
         name = next(name for name in names if np.array_equal(table.astype(name), table, True))
     return Packed(list(table.shape), name, table.astype(_little_endian(name)).tobytes())
 

@@ -1,6 +1,7 @@
 """Each class of the training rows as a mixture of clusters, and the linear map to their frame.
 
-Prototypes cannot serve, since training pushes them off their rows and the map hides directions.
+`adapt` fits a changed sensor to it. The prototypes cannot serve for that, since training pushes
+them off their rows and the metric drops directions.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,15 @@ from msgspec import Struct
 
 from lvq_edge.data.rows import Frame, Rows
 from lvq_edge.errors import require
+
+T_DEGREES = 5  # of Student's t, whose heavy tails let an outlier count for little
+MOST_CLUSTERS, ROWS_A_CLUSTER = 6, 40
+MOST_FACTORS = 40
+MOST_NUMBERS = 16_000  # in the largest table, which bounds what the model file grows by
+ROWS_A_CLASS = 600
+EM_ITERATIONS = 6
+LEAST_VARIANCE = 0.002
+DECIMALS = 4
 
 
 class Affine(Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,16 +67,6 @@ class Affine(Struct, frozen=True, forbid_unknown_fields=True):
         return slopes * self.gain if self.is_diagonal else slopes @ self.gain
 
 
-FREEDOM = 5  # of Student's t, under which a wild row counts for little
-MOST_CLUSTERS, ROWS_A_CLUSTER = 6, 40
-MOST_FACTORS = 40
-NUMBERS = 16_000  # in the largest table, which bounds what the model file grows by
-ROWS_A_CLASS = 600
-ROUNDS = 6
-LEAST_VARIANCE = 0.002
-DECIMALS = 4
-
-
 class ClassMixture(Struct, frozen=True, forbid_unknown_fields=True):
     """Each class as a mixture of t distributions over `frame(row)`.
 
@@ -83,17 +83,18 @@ class ClassMixture(Struct, frozen=True, forbid_unknown_fields=True):
         fits = self.means.ndim == self.factors.ndim == 3 and self.means.size and self.factors.size
         fits = fits and self.means.shape[::2] == self.factors.shape[::2] == self.noise.shape
         fits = fits and self.shares.shape == self.means.shape[:2]
-        require(fits and self.noise.shape[1:] == self.frame.offset.shape, "the cloud is uneven")
+        fits = fits and self.noise.shape[1:] == self.frame.offset.shape
+        require(fits, "the class mixture is uneven")
         largest = max(np.abs(table).max() for table in (self.means, self.factors, self.noise))
         is_sound = self.noise.min() > LEAST_VARIANCE / 2 and self.shares.min() >= 0
-        require(is_sound and largest < 1e9, "the cloud is out of range")
+        require(is_sound and largest < 1e9, "the class mixture is out of range")
 
     def around(self, labels: np.ndarray) -> "Clusters":
         tables = self.means, self.shares, self.noise, axes_of(self.noise, self.factors)
         return Clusters(*(table[labels] for table in tables))
 
     def draw(self, labels: np.ndarray) -> np.ndarray:
-        """Made-up rows of these classes, in the sensor's units."""
+        """Synthetic rows of these classes, in the sensor's units."""
         rng, shares = np.random.default_rng(0), self.shares[labels]
         points = self.means[labels, (shares / rng.exponential(size=shares.shape)).argmax(axis=1)]
         points = points + np.sqrt(self.noise[labels]) * rng.normal(size=points.shape)
@@ -103,7 +104,7 @@ class ClassMixture(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Clusters(NamedTuple):
-    """Those of each row's class, or of one class for all rows."""
+    """The clusters of each row's class, or of one class for all rows."""
 
     means: np.ndarray
     shares: np.ndarray
@@ -111,11 +112,11 @@ class Clusters(NamedTuple):
     axes: np.ndarray  # the inverse scatter is diag(1 / noise) - axes' axes
 
     def weigh(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each point's negative log likelihood up to a constant, and each cluster's pull on it."""
+        """Each point's negative log likelihood plus a constant, and its EM weight by cluster."""
         gaps = points[:, None] - self.means
         along = gaps @ self.axes.swapaxes(-1, -2)
         squares = (gaps**2 @ (1 / self.noise)[..., None])[..., 0] - (along**2).sum(axis=2)
-        squares, power = FREEDOM + np.maximum(squares, 0), FREEDOM + points.shape[1]
+        squares, power = T_DEGREES + np.maximum(squares, 0), T_DEGREES + points.shape[1]
         logs = np.log(self.shares + 1e-30) - power / 2 * np.log(squares)
         peak = logs.max(axis=1, keepdims=True)
         odds = np.exp(logs - peak)
@@ -123,15 +124,15 @@ class Clusters(NamedTuple):
         return -(peak + np.log(total))[:, 0], odds / total * power / squares
 
     def misfit(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first of `weigh`, and its gradient."""
-        costs, pulls = self.weigh(points)
-        gaps = pulls[:, None] @ (points[:, None] - self.means)
+        """Each point's negative log likelihood, and its gradient."""
+        costs, weights = self.weigh(points)
+        gaps = weights[:, None] @ (points[:, None] - self.means)
         explained = gaps @ self.axes.swapaxes(-1, -2) @ self.axes
         return costs, gaps[:, 0] / self.noise - explained[:, 0]
 
 
 def axes_of(noise: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """By Woodbury's identity."""
+    """The `axes` of Clusters, from Woodbury's identity."""
     scales = np.sqrt(noise)[..., None, :]
     _, sizes, directions = np.linalg.svd(factors / scales, full_matrices=False)
     return (sizes / np.hypot(1, sizes))[..., None] * directions / scales
@@ -139,7 +140,7 @@ def axes_of(noise: np.ndarray, factors: np.ndarray) -> np.ndarray:
 
 def fit_class_mixture(rows: Rows, kept: np.ndarray, frame: Frame) -> ClassMixture:
     """Over the `kept` columns, which `frame` describes."""
-    room = max(NUMBERS // (rows.classes * len(kept)), 1)
+    room = max(MOST_NUMBERS // (rows.classes * len(kept)), 1)
     shape = min(room, MOST_CLUSTERS), min(room, MOST_FACTORS, len(kept))
     classes = []
     for label in range(rows.classes):
@@ -156,17 +157,17 @@ def fit_clusters(points: np.ndarray, clusters: int, rank: int) -> tuple[np.ndarr
     used = int(np.clip(count // ROWS_A_CLUSTER, 1, clusters))
     means, shares, noise = points[:used], np.full(used, 1 / used), np.ones(width)
     factors, basis = np.zeros((rank, width)), np.random.default_rng(0).normal(size=(width, rank))
-    for _ in range(ROUNDS):
-        pulls = Clusters(means, shares, noise, axes_of(noise, factors)).weigh(points)[1] + 1e-12
-        means = pulls.T @ points / pulls.sum(axis=0)[:, None]
-        shares = (pulls / pulls.sum(axis=1, keepdims=True)).mean(axis=0)
-        gaps = points - means[pulls.argmax(axis=1)]
-        gaps *= np.sqrt(pulls.sum(axis=1, keepdims=True) / pulls.sum())
+    for _ in range(EM_ITERATIONS):
+        weights = Clusters(means, shares, noise, axes_of(noise, factors)).weigh(points)[1] + 1e-12
+        means = weights.T @ points / weights.sum(axis=0)[:, None]
+        shares = (weights / weights.sum(axis=1, keepdims=True)).mean(axis=0)
+        gaps = points - means[weights.argmax(axis=1)]
+        gaps *= np.sqrt(weights.sum(axis=1, keepdims=True) / weights.sum())
         basis = np.linalg.qr(gaps.T @ (gaps @ basis))[0]  # one step towards the main directions
         along = gaps @ basis
         variances, turn = np.linalg.eigh(along.T @ along)
-        trust = count / (count + rank / 4)
-        factors = (basis @ turn * np.sqrt(trust * np.maximum(variances, 0))).T
+        shrinkage = count / (count + rank / 4)
+        factors = (basis @ turn * np.sqrt(shrinkage * np.maximum(variances, 0))).T
         rest = (gaps**2).sum(axis=0) - (factors**2).sum(axis=0)
         noise = np.maximum(rest, 0) + LEAST_VARIANCE + 1 / count**2
     spare = clusters - used

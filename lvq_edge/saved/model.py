@@ -1,7 +1,7 @@
-"""A finished model: what `train` saves, `load` returns and every other command works on."""
+"""The content of a model file. `Model` adds the methods that users call."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -18,9 +18,6 @@ from lvq_edge.saved.columns import Columns
 from lvq_edge.saved.mixture import ClassMixture
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trained import Trained
-
-if TYPE_CHECKING:
-    pass
 
 
 class Tried(Struct, frozen=True, forbid_unknown_fields=True):
@@ -95,7 +92,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         require(self.trained.labels.dtype == np.int64, "the labels must be whole numbers")
         check_signed("examples", record.examples, (None, shape[1]), 16)
         fits = record.mixture.noise.shape == (len(self.classes), shape[1])
-        require(fits, "the cloud does not fit the model")
+        require(fits, "the class mixture does not fit the model")
         check_target(record.target)
         self.trained.recipe.check_classes(len(self.classes))
         has_rules = bool(self.fixed.rules or self.fixed.conformal)

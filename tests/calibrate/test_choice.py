@@ -1,4 +1,4 @@
-"""Under a reject cost, the search judges a candidate by that cost."""
+"""Under a reject cost, the search scores a candidate by that cost."""
 
 import json
 

@@ -5,7 +5,9 @@ import pytest
 from tables import blobs, write_table
 
 from lvq_edge import GLVQ, GMLVQ, load
+from lvq_edge.calibrate.holdout import cross_validated
 from lvq_edge.calibrate.model import with_learned_rules
+from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.rows import distinct_rows
 
 OFFSET = 2_000_000_000  # float32 steps by 128 here
@@ -20,7 +22,8 @@ def test_an_estimator_sets_its_rules_on_the_exact_values():
     (x, y), (new, truth) = counts(600, 0), counts(1500, 1)
     plain = GMLVQ(1, reject_cost=0.2, outlier_cost=0.5).fit(x, y).quantize().without_rules()
     assert not plain.fixed.scaling.takes_floats
-    model = with_learned_rules(plain, distinct_rows(x, y, None, 3), (x, y, None))
+    folds = cross_validated(plain, Dataset.of(x, y, plain.classes))
+    model = with_learned_rules(plain, distinct_rows(x, y, None, 3), folds)
     assert np.mean(model.predict(new) == truth.astype(str)) > 0.85
 
 

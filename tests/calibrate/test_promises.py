@@ -147,7 +147,7 @@ def test_a_stuck_sensor_is_seen_where_the_map_is_blind(blind, reading, share):
     assert np.mean(model.verdicts(stuck) == "outlier") >= share
 
 
-def test_a_row_inside_every_fence_but_far_from_the_prototypes_is_an_outlier():
+def test_a_row_inside_every_range_but_far_from_the_prototypes_is_an_outlier():
     x = np.random.default_rng(0).normal(0, 0.2, (2000, 2))
     y = np.arange(2000) % 4
     x += np.array([[-3, 0], [3, 0], [0, -3], [0, 3]])[y]
@@ -169,7 +169,7 @@ def test_heavy_tails_do_not_widen_the_ranges_of_other_columns():
     assert np.mean(model.verdicts(x[3000:]) == "outlier") <= 0.05
 
 
-def test_a_rare_class_far_out_is_not_fenced_off():
+def test_a_rare_class_far_out_stays_inside_the_ranges():
     x, y = blobs(4000)
     is_rare = np.arange(4000) % 400 == 0
     x[is_rare, 0], y[is_rare] = x[is_rare, 0] / 10 + 60, 3

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lvq_edge.recordings.tilting import triads
 from models import behind_windows, random_model
 from msgspec.structs import replace
 
@@ -12,6 +11,7 @@ from lvq_edge.errors import LvqError
 from lvq_edge.fixed.frontend.features import CORRELATION_ONE, OCTAVE, Feature, logarithm
 from lvq_edge.fixed.frontend.windows import Cutter, WholeRows, measure
 from lvq_edge.fixed.preprocessing import Preprocessor
+from lvq_edge.search.windowing import triads
 
 LENGTH = 50
 X = (np.random.default_rng(0).normal(size=(LENGTH, 2)) @ [[3000, 900], [0, -2000]] + 700).round()

@@ -99,7 +99,7 @@ def test_a_damaged_model_is_replaced(model, tmp_path, damage):
 
 
 def test_an_earlier_version_is_saved_as_the_current_one(tmp_path):
-    load(Path(__file__).parent / "fixtures/v1/dsp.lvq").save(tmp_path / "model.lvq")
+    load(Path(__file__).parents[1] / "fixtures/v1/dsp.lvq").save(tmp_path / "model.lvq")
     assert json.loads((tmp_path / "model.lvq").read_text())["version"] == model_file.VERSION
 
 

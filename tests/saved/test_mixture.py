@@ -13,7 +13,7 @@ def cloud_for(x, labels, classes):
 
 @settings(max_examples=60)
 @given(st.integers(0, 1 << 30), st.sampled_from([2, 7, 300]), st.sampled_from([1, 2, 40]))
-def test_any_table_has_a_cloud(seed, rows, copies):
+def test_any_table_has_a_class_mixture(seed, rows, copies):
     """With copied, constant, sparse and wild columns, and a class that has no rows."""
     rng = np.random.default_rng(seed)
     x = rng.standard_cauchy((rows, 5)) ** rng.integers(0, 4, 5) * 10.0 ** rng.integers(-25, 20, 5)

@@ -30,7 +30,7 @@ class Margins(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Pairs(Struct, frozen=True, forbid_unknown_fields=True):
-    """Inputs that move together. Where one sticks, their residual leaves its range."""
+    """Pairs of correlated inputs. If one of the two sticks, their residual leaves its range."""
 
     inputs: np.ndarray  # pairs x (a, b)
     gains: np.ndarray
@@ -48,17 +48,17 @@ def residuals(x: np.ndarray, inputs: np.ndarray, gains: np.ndarray) -> np.ndarra
 
 
 def check_ranges(ranges: np.ndarray, count: int | None) -> None:
-    check_signed("fences", ranges, (count, 2), 16)
-    require((ranges[:, 0] <= ranges[:, 1]).all(), "a fence has an empty range")
+    check_signed("range checks", ranges, (count, 2), 16)
+    require((ranges[:, 0] <= ranges[:, 1]).all(), "a range check has an empty range")
 
 
-def leaves(values: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+def is_outside(values: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     low, high = ranges.T.astype(values.dtype)
     return ((values < low) | (values > high)).any(axis=1)
 
 
 class RangeChecks(Struct, frozen=True, forbid_unknown_fields=True):
-    """Bounds on the inputs themselves, which see what the metric projects away."""
+    """Bounds on the inputs themselves, which catch faults that the metric projects away."""
 
     ranges: np.ndarray  # inputs x (lowest, highest)
     pairs: Pairs | None = None
@@ -69,14 +69,14 @@ class RangeChecks(Struct, frozen=True, forbid_unknown_fields=True):
             check_table("paired inputs", self.pairs.inputs, (None, 2), 0, len(self.ranges) - 1)
 
     def crossed(self, x: np.ndarray) -> np.ndarray:
-        crossed = leaves(x, self.ranges)
+        crossed = is_outside(x, self.ranges)
         if pairs := self.pairs:
-            crossed |= leaves(residuals(x, pairs.inputs, pairs.gains), pairs.ranges)
+            crossed |= is_outside(residuals(x, pairs.inputs, pairs.gains), pairs.ranges)
         return crossed
 
 
 class Outliers(Struct, frozen=True, rename={"range_checks": "fences"}, forbid_unknown_fields=True):
-    """An outlier crosses a fence, or has d1 above radii[nearest prototype]**2 << shift."""
+    """An outlier fails a range check, or has d1 above radii[nearest prototype]**2 << shift."""
 
     range_checks: RangeChecks
     radii: np.ndarray

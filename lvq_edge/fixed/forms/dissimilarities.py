@@ -1,4 +1,4 @@
-"""The dissimilarities between z = map(x) and a prototype that a summed distance adds up."""
+"""The dissimilarities between z = map(x) and a prototype that a composite form adds up."""
 
 from typing import Self
 
@@ -7,11 +7,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lvq_edge.errors import require
-from lvq_edge.fixed.arithmetic import FAR, SUM_LIMIT, check_signed, check_table, exact_product
+from lvq_edge.fixed.arithmetic import (
+    FAR,
+    SUM_LIMIT,
+    check_signed,
+    check_table,
+    exact_product,
+    largest_squared_distance,
+)
 from lvq_edge.fixed.forms.linear import LinearMap
 
 LOG_BITS, LOG_INDEX_BITS = 14, 6
-# log2 from 1 to 2. It errs upwards, so that rounding leaves a divergence positive.
+# log2 from 1 to 2. It is rounded up, so that rounding leaves a divergence positive.
 LOG_TABLE = np.ceil(np.log2(np.linspace(1, 2, 65)) * (1 << LOG_BITS)).astype(np.int64) + 1
 
 
@@ -25,7 +32,7 @@ class Dissimilarity(Struct, frozen=True, forbid_unknown_fields=True, tag_field="
         require(self.largest_distance < FAR, "a distance could overflow 30 bits")
 
     def check_tables(self) -> None:
-        """Those that a measure adds."""
+        """Check the tables that a subclass adds."""
 
     @property
     def size(self) -> int:
@@ -43,10 +50,10 @@ class Dissimilarity(Struct, frozen=True, forbid_unknown_fields=True, tag_field="
     @property
     def largest_distance(self) -> int:
         """Also a bound on every partial sum."""
-        return int((self.largest_gaps**2).sum(axis=1).max())
+        return largest_squared_distance(self.prototypes, self.map.bits)
 
     def take(self, chosen: np.ndarray) -> Self:
-        """The measure to the `chosen` prototypes."""
+        """A stand-in with the `chosen` prototypes, for working out a footprint."""
         return replace(self, prototypes=self.prototypes[chosen])
 
     def distances(self, z: np.ndarray) -> np.ndarray:
@@ -69,7 +76,7 @@ class Weighted(Dissimilarity, frozen=True, tag="weighted"):
 
     def check_tables(self) -> None:
         check_table("relevances", self.relevances, (None, self.map.rank), 0, 255)
-        check_table("owners", self.owners, (self.size,), 0, len(self.relevances) - 1)
+        check_table("map indices", self.owners, (self.size,), 0, len(self.relevances) - 1)
         require(len(self.relevances) <= self.size, "there are more relevances than prototypes")
 
     @property
@@ -77,7 +84,7 @@ class Weighted(Dissimilarity, frozen=True, tag="weighted"):
         return int((self.relevances[self.owners] * self.largest_gaps**2).sum(axis=1).max())
 
     def take(self, chosen: np.ndarray) -> "Weighted":
-        """Prototypes share relevances if these do."""
+        """The chosen prototypes share rows of relevances if the present ones do."""
         sets = len(self.relevances) if len(self.relevances) < self.size else len(chosen)
         relevances = self.relevances[self.owners[chosen[:sets]]]
         return Weighted(
@@ -128,7 +135,7 @@ class Powers(Dissimilarity, frozen=True, tag="powers"):
         levels = np.arange(-half, half)[:, None]
         total = np.zeros((len(z), self.size), np.int32)
         for axis, w in zip(z.T, self.prototypes.T, strict=True):
-            if len(z) > len(levels):  # then a row for each level is less work
+            if len(z) > len(levels):  # then a table over all values of z is less work
                 total += powers[np.abs(levels - w)].take(axis + half, axis=0)
             else:
                 total += powers[np.abs(axis[:, None] - w)]

@@ -7,11 +7,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lvq_edge.errors import require
-from lvq_edge.fixed.arithmetic import FAR, check_signed, check_table, exact_product
+from lvq_edge.fixed.arithmetic import (
+    FAR,
+    check_signed,
+    check_table,
+    exact_product,
+    largest_squared_distance,
+)
 from lvq_edge.fixed.forms.linear import LinearMap
 
-BUCKETS = 32
-
+BUCKETS = 32  # equal parts of the range of z[0], each with a shortlist of its own
 
 # How the C stores the prototypes; no result depends on it. "dsp" and "thumb" spend flash on stored
 # norms and unrolled loops, to save cycles in the kernel of that name.
@@ -19,7 +24,7 @@ Layout = Literal["compact", "dsp", "thumb"]
 
 
 class Shortlist(Struct, frozen=True, forbid_unknown_fields=True):
-    """The top bits of z[0] name a slab, and only `length` prototypes from its start compete."""
+    """The top bits of z[0] pick a bucket, and only `length` prototypes from its start compete."""
 
     starts: np.ndarray
     length: int
@@ -51,13 +56,12 @@ class Euclidean(Struct, frozen=True, forbid_unknown_fields=True, tag="euclidean"
 
     @property
     def bucket_shift(self) -> int:
-        """slab = (z[0] >> slab_shift) + SLABS / 2"""
+        """bucket = (z[0] >> bucket_shift) + BUCKETS / 2"""
         return self.map.bits - (BUCKETS.bit_length() - 1)
 
     @property
     def largest_distance(self) -> int:
-        farthest_corner = np.abs(self.prototypes) + (1 << (self.map.bits - 1))
-        return int((farthest_corner**2).sum(axis=1).max())
+        return largest_squared_distance(self.prototypes, self.map.bits)
 
     def bounds(self) -> dict[str, int]:
         """The largest magnitude that each sum can reach, for any int16 input."""
@@ -72,7 +76,7 @@ class Euclidean(Struct, frozen=True, forbid_unknown_fields=True, tag="euclidean"
         return (z0 >> self.bucket_shift) + BUCKETS // 2
 
     def listed(self) -> np.ndarray:
-        """Slabs x prototypes: whether the prototype competes there."""
+        """Buckets x prototypes: whether the prototype competes there."""
         shortlist = self.shortlist or Shortlist(np.zeros(BUCKETS, np.int64), self.size)
         place = np.arange(self.size) - shortlist.starts[:, None]
         return (place >= 0) & (place < shortlist.length)

@@ -4,13 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from lvq_edge.errors import require
-from lvq_edge.fixed.arithmetic import (
-    INPUT_MAGNITUDE,
-    SUM_LIMIT,
-    check_signed,
-    exact_product,
-    saturate,
-)
+from lvq_edge.fixed.arithmetic import SUM_LIMIT, check_signed, exact_product, largest_sum, saturate
 
 NARROW_BITS = 8
 MAX_BITS = 14
@@ -54,9 +48,7 @@ class LinearMap(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def largest_sum(self) -> int:
-        """A bound on every partial sum, in any order, for any int16 input."""
-        row_weights = np.abs(self.weights).reshape(self.rank, -1).sum(axis=1)
-        return int((row_weights * INPUT_MAGNITUDE + np.abs(self.biases)).max())
+        return largest_sum(self.weights, self.biases)
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         if self.is_diagonal:

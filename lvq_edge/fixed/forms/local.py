@@ -7,7 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lvq_edge.errors import require
-from lvq_edge.fixed.arithmetic import FAR, check_signed, check_table, exact_product
+from lvq_edge.fixed.arithmetic import (
+    FAR,
+    check_signed,
+    check_table,
+    exact_product,
+    largest_squared_distance,
+)
 from lvq_edge.fixed.forms.linear import LinearMap
 
 
@@ -15,7 +21,7 @@ class Local(Struct, frozen=True, forbid_unknown_fields=True, tag="local", tag_fi
     """d_k = sum((z[m] - prototypes[k])**2), where map m serves prototype k.
 
     `map` holds the maps one under the other. The first serves the first `counts[0]` prototypes,
-    and so on. Where each serves one, the prototypes are 0: the biases stand for them.
+    and so on. Where each serves one, the prototypes are 0: they are in the biases.
     """
 
     map: LinearMap
@@ -48,8 +54,7 @@ class Local(Struct, frozen=True, forbid_unknown_fields=True, tag="local", tag_fi
 
     @property
     def largest_distance(self) -> int:
-        farthest_corner = np.abs(self.prototypes) + (1 << (self.map.bits - 1))
-        return int((farthest_corner**2).sum(axis=1).max())
+        return largest_squared_distance(self.prototypes, self.map.bits)
 
     def bounds(self) -> dict[str, int]:
         return {"projection sum": self.map.largest_sum, "distance": self.largest_distance}

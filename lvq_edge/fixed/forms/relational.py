@@ -4,9 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from lvq_edge.errors import require
-from lvq_edge.fixed.arithmetic import FAR, INPUT_MAGNITUDE, check_signed, check_table
-
-MAX_INPUTS = 1 << 15
+from lvq_edge.fixed.arithmetic import FAR, MAX_INPUTS, check_signed, check_table, largest_sum
 
 
 class Relational(
@@ -32,7 +30,7 @@ class Relational(
 
     @property
     def largest_distance(self) -> int:
-        return int((np.abs(self.weights).sum(axis=1) * INPUT_MAGNITUDE + np.abs(self.biases)).max())
+        return largest_sum(self.weights, self.biases)
 
     def bounds(self) -> dict[str, int]:
         return {"distance": self.largest_distance}

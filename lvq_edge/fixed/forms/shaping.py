@@ -1,4 +1,4 @@
-"""What may come before a measure, and after it."""
+"""What may come before a term's dissimilarity, and after it."""
 
 from typing import Literal
 
@@ -10,10 +10,9 @@ from lvq_edge.fixed.arithmetic import check_table, saturate
 
 Normalising = Literal["none", "length", "mean and length"]
 
-
 UNIT_BITS = 14  # a normalised row has a length of 2**UNIT_BITS
 MAX_NORMALISED = 1 << 14  # columns
-MAX_ZOOM = 31
+MAX_GAIN_BITS = 31
 NEIGHBOUR_BITS = 12
 SEGMENTS, LINK_FRACTION = 64, 13
 
@@ -23,21 +22,22 @@ def peak_bits(columns: int) -> int:
     return (30 - (columns - 1).bit_length()) // 2
 
 
-def normalised(x: np.ndarray, zooms: np.ndarray | None) -> np.ndarray:
+def normalised(x: np.ndarray, gain_bits: np.ndarray | None) -> np.ndarray:
     """Rows of length 2**UNIT_BITS; a row with no length stays 0.
 
-    Without `zooms`, a row first loses its mean, and no offset changes the result. With them, value
-    j is 2**zooms[j] times its size, before and after. No power of two as a gain changes anything.
+    Without `gain_bits`, the row's mean is subtracted first, so that no offset changes the result.
+    With them, value j is magnified by 2**gain_bits[j], in `x` and in the result, which keeps the
+    detail of a small column. Multiplying a whole row by a power of two never changes the result.
     """
     values = x.astype(np.int32)
-    if zooms is None:  # times the count, which spares a division
+    if gain_bits is None:  # multiplying by the count saves the division in the mean
         values = values * x.shape[1] - values.sum(axis=1, keepdims=True, dtype=np.int32)
     sizes = np.abs(values)
     used = np.frexp(sizes.max(axis=1, keepdims=True))[1]
     sizes <<= 31 - np.maximum(used, 1)
     bits = peak_bits(x.shape[1])
     sizes >>= 31 - bits
-    actual = sizes if zooms is None else sizes >> zooms.astype(np.int32)
+    actual = sizes if gain_bits is None else sizes >> gain_bits.astype(np.int32)
     length = np.sqrt(np.einsum("ij,ij->i", actual, actual)).astype(np.int32)
     sizes *= np.sign(values)
     sizes *= ((1 << (UNIT_BITS + 15)) // np.maximum(length, 1 << (bits - 1)))[:, None]
@@ -45,7 +45,10 @@ def normalised(x: np.ndarray, zooms: np.ndarray | None) -> np.ndarray:
 
 
 def mixed(x: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Each value but the last, plus its share of the next. A diagonal map then is bidiagonal."""
+    """Each value but the last, plus its share of the next.
+
+    A diagonal map after this acts as a bidiagonal one.
+    """
     parts = x[:, 1:] * shares.astype(np.int32) >> NEIGHBOUR_BITS
     return np.column_stack([saturate(x[:, :-1] + parts, 16), x[:, -1]]).astype(np.int16)
 

@@ -1,16 +1,16 @@
-"""The integer form of the other distances: a weighted sum of one or more measures."""
+"""The integer form of the other distances: a weighted sum of one or more terms."""
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from lvq_edge.errors import require
-from lvq_edge.fixed.arithmetic import FAR, check_signed, check_table
+from lvq_edge.fixed.arithmetic import FAR, MAX_INPUTS, check_signed, check_table
 from lvq_edge.fixed.forms.dissimilarities import AnyDissimilarity
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.forms.shaping import (
+    MAX_GAIN_BITS,
     MAX_NORMALISED,
-    MAX_ZOOM,
     Link,
     Normalising,
     mixed,
@@ -19,17 +19,16 @@ from lvq_edge.fixed.forms.shaping import (
 )
 
 MAX_TERMS = 64
-MAX_INPUTS = 1 << 15
 
 
 class Term(Struct, frozen=True, rename={"dissimilarity": "measure"}, forbid_unknown_fields=True):
-    """weight * (link(measure(mix(normalise(align(x[columns]))))) >> shift)"""
+    """weight * (link(dissimilarity(mix(normalise(align(x[columns]))))) >> shift)"""
 
     dissimilarity: AnyDissimilarity
     columns: np.ndarray | None = None  # None is the whole row
     align: LinearMap | None = None  # from the scale of each column to a shared one
     normalise: Normalising = "none"
-    zooms: np.ndarray | None = None  # of `normalised`, where the row keeps its mean
+    zooms: np.ndarray | None = None  # the gain bits of `normalised`, if it keeps the mean
     neighbours: np.ndarray | None = None  # the shares of `mixed`
     link: Link | None = None
     weight: int = 1
@@ -38,9 +37,9 @@ class Term(Struct, frozen=True, rename={"dissimilarity": "measure"}, forbid_unkn
     def __post_init__(self) -> None:
         fits = self.normalise == "none" or self.dissimilarity.map.inputs <= MAX_NORMALISED
         require(fits, f"a row of up to {MAX_NORMALISED} columns can be normalised")
-        require((self.zooms is None) != (self.normalise == "length"), "the zooms are misplaced")
+        require((self.zooms is None) != (self.normalise == "length"), "the gain bits are misplaced")
         if self.zooms is not None:
-            check_table("zooms", self.zooms, (self.dissimilarity.map.inputs,), 0, MAX_ZOOM)
+            check_table("gain bits", self.zooms, (self.dissimilarity.map.inputs,), 0, MAX_GAIN_BITS)
         if self.align:
             fits = self.align.weights.shape == (self.dissimilarity.map.inputs,)
             require(fits, "the alignment of a term is uneven")

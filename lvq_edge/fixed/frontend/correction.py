@@ -5,11 +5,11 @@ from msgspec import Struct
 
 from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import (
-    INPUT_MAGNITUDE,
     SUM_LIMIT,
     check_signed,
     check_table,
     exact_product,
+    largest_sum,
     saturate,
 )
 
@@ -52,7 +52,7 @@ class Correction(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def largest_sum(self) -> int:
-        return int((np.abs(self.weights).sum(axis=1) * INPUT_MAGNITUDE + np.abs(self.biases)).max())
+        return largest_sum(self.weights, self.biases)
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         sums = exact_product(x, self.matrix.T, SUM_LIMIT) + self.biases.astype(np.int32)

@@ -13,11 +13,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-SPAN = (1 << 16) - 1  # of an int16
+SPAN = (1 << 16) - 1  # the largest difference between two int16
 CORRELATION_ONE = 1 << 16
 OCTAVE = 1 << 16
 MOST_OCTAVES = 6
-NEIGHBOURS = 5  # a channel is correlated with so many that follow it
+NEIGHBOURS = 5  # each channel is paired with at most this many of the channels after it
 
 
 def logarithm(values: np.ndarray) -> np.ndarray:
@@ -44,7 +44,7 @@ class Signal:
 
     @cached_property
     def centred(self) -> np.ndarray:
-        """Less the mean, whose halves round up."""
+        """The samples minus their mean, which is rounded to the nearest whole number, halves up."""
         mean = (self.total + self.length // 2) // self.length
         return (self.samples - mean[:, None]).astype(np.float64)
 
@@ -89,7 +89,7 @@ def lag_of(length: int) -> int:
 def lead(signal: Signal, other: Signal) -> np.ndarray:
     """Half the correlation with `other` a lag later, less half of that with it a lag earlier.
 
-    The window is taken as a loop. Its sign tells which way a motion turns.
+    The lag wraps around the window. The sign tells which way a motion turns.
     """
     later, earlier = (np.roll(other.centred, k * lag_of(other.length), axis=1) for k in (-1, 1))
     return over_spreads(dot(signal.centred, later - earlier) >> 1, signal, other)
@@ -101,8 +101,8 @@ def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def over_spreads(products: np.ndarray, signal: Signal, other: Signal) -> np.ndarray:
     """In units of 1 / CORRELATION_ONE; by Cauchy-Schwarz its size stays below one."""
-    folded = np.where(products < 0, -1 - products, products)
-    size = folded // (signal.spread + 1) * CORRELATION_ONE // (other.spread + 1)
+    magnitude = np.where(products < 0, -1 - products, products)
+    size = magnitude // (signal.spread + 1) * CORRELATION_ONE // (other.spread + 1)
     return np.where(products < 0, -size, size)
 
 

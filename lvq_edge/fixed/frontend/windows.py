@@ -14,6 +14,13 @@ from lvq_edge.fixed.frontend.correction import Correction
 from lvq_edge.fixed.frontend.features import KINDS, SPAN, Feature, Signal
 from lvq_edge.fixed.scaling import Scaling
 
+MIN_LENGTH, MAX_LENGTH = 4, 16_384
+MAX_CHANNELS = 128
+# In the first channel, it marks a sample that holds NaN or infinity. It is not -32768, which every
+# saturated reading gives.
+MISSING = -32767
+SAMPLES_AT_ONCE = 1 << 15  # of one channel, which then stay in the cache
+
 
 class WholeRows(Struct, frozen=True, forbid_unknown_fields=True):
     """The columns in file order: x0 x1 .. y0 y1 .. if `by_channel`, otherwise x0 y0 x1 y1 .."""
@@ -29,24 +36,16 @@ class WholeRows(Struct, frozen=True, forbid_unknown_fields=True):
         return rows.reshape(-1, channels)
 
     def channels(self, length: int) -> list[str]:
-        """The names of each channel's columns less the number that counts them, or else numbers."""
+        """The names of each channel's columns without their counter, or else numbers."""
         columns = self.samples(np.array([self.columns]), length).T.tolist()
         stems = [_shared_text(names) for names in columns]
-        is_telling = all(stems) and len(set(stems)) == len(stems)
-        return stems if is_telling else [f"channel {k + 1}" for k in range(len(stems))]
+        are_distinct = all(stems) and len(set(stems)) == len(stems)
+        return stems if are_distinct else [f"channel {k + 1}" for k in range(len(stems))]
 
 
 def _shared_text(names: list[str]) -> str:
     pieces = zip(*(re.split(r"(\d+)", name) for name in names), strict=False)
     return "".join(piece[0] for piece in pieces if len(set(piece)) == 1).strip(" _-.:[]()")
-
-
-MIN_LENGTH, MAX_LENGTH = 4, 16_384
-MAX_CHANNELS = 128
-# In the first channel, it marks a sample that holds NaN or infinity. It is not -32768, which every
-# saturated reading gives.
-MISSING = -32767
-SAMPLES_AT_ONCE = 1 << 15  # of one channel, which then stay in the cache
 
 
 class Windows(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -100,12 +99,12 @@ class Windows(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
     @property
     def kept_channels(self) -> list[int]:
-        """Those that a feature needs."""
+        """The channels that a feature needs."""
         return sorted({channel for feature in self.features for channel in feature.channels})
 
     @property
     def read_channels(self) -> list[int]:
-        """Those of the sensor that the kept ones are made from."""
+        """The sensor's channels from which the correction makes the kept ones."""
         if not self.correction:
             return self.kept_channels
         return np.flatnonzero(self.correction.matrix[self.kept_channels].any(axis=0)).tolist()
@@ -196,7 +195,7 @@ class Cutter:
         self._run, self._age = -1, 0
 
     def cut(self, x: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The samples with those kept from before, each window's start there, its end in `x`."""
+        """`x` after the samples kept from before, each window's start in that, its end in `x`."""
         places = np.arange(len(x))
         begun = np.where(np.diff(runs, prepend=self._run) != 0, places, -self._age)
         ages = places + 1 - np.maximum.accumulate(begun)
