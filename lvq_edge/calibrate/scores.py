@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.splitting import consecutive_blocks
 from lvq_edge.fixed.model import FixedModel
 
 PARTS = 4
@@ -28,9 +29,9 @@ class CalibrationSet(NamedTuple):
         independent: np.ndarray | None = None,
     ) -> "CalibrationSet":
         """Rows in the order of their recording, cut into consecutive blocks within each class."""
-        order = np.argsort(labels, kind="stable")
-        starts, ends = (np.searchsorted(labels[order], labels, side) for side in ("left", "right"))
-        parts = ((np.argsort(order) - starts) * PARTS // (ends - starts) + labels) % PARTS
+        blocks = consecutive_blocks(labels, np.arange(len(labels)), PARTS).clip(min=0)
+        # Each class starts at another part, so that classes of few rows do not all fill the first.
+        parts = (blocks + labels) % PARTS
         weights = np.ones(len(x)) if weights is None else weights
         independent = np.ones(len(x), bool) if independent is None else independent
         return cls(x, labels, weights, parts, independent)

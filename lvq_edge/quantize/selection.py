@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from lvq_edge.data.rows import Rows, fair_sample, standard_frame
+from lvq_edge.data.sampling import stratified
 from lvq_edge.errors import LvqError
 from lvq_edge.fixed.forms.linear import MAX_BITS, NARROW_BITS
 from lvq_edge.fixed.model import FixedModel
@@ -19,7 +20,7 @@ from lvq_edge.training.objectives import weigh
 from lvq_edge.training.trained import Trained
 
 TOLERATED_LOSS = 0.005  # a larger loss of accuracy is worth the flash of 16-bit tables
-ROWS_A_CLASS = 32  # on which the float and integer models are compared, at least
+ROWS_A_CLASS = 32  # a class with fewer rows in the sample gets up to about this many more
 BEYOND_16_BITS = (
     "the integer model misses rows of a class that the float model finds, since the data spans"
     " more than 16 bits can hold; take the logarithm of its widest column"
@@ -152,11 +153,12 @@ def lost_classes(rows: np.ndarray, float_hits: np.ndarray, integer_hits: np.ndar
 
 def with_every_class(sample: Rows, rows: Rows) -> Rows:
     """`sample`, and with no weight some rows of each class that it has too few of."""
-    if len(sample.y) == len(rows.y):
+    is_scarce = np.bincount(sample.y, minlength=rows.classes) < ROWS_A_CLASS
+    members = np.flatnonzero(is_scarce[rows.y])
+    if len(sample.y) == len(rows.y) or not len(members):
         return sample
-    scarce = np.flatnonzero(np.bincount(sample.y, minlength=rows.classes) < ROWS_A_CLASS)
-    count = max(min(ROWS_A_CLASS, len(sample.y) // max(len(scarce), 1)), 4)
-    extra = np.hstack([sample.y[:0], *(np.flatnonzero(rows.y == c)[:count] for c in scarce)])
+    most = min(ROWS_A_CLASS * is_scarce.sum(), len(sample.y))
+    extra = members[stratified(rows.y[members], most, least=4)[0]]
     x, y = np.vstack([sample.x, rows.x[extra]]), np.hstack([sample.y, rows.y[extra]])
     return Rows(x, y, np.pad(sample.weights, (0, len(extra))), rows.classes)
 
