@@ -21,8 +21,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 
 from lvq_edge import GLVQ, Model, learn_actively, load
-from lvq_edge.adapt.examples import gather
-from lvq_edge.adapt.model import accuracy, adapt, measured
+from lvq_edge.adapt.examples import features_of, gather
+from lvq_edge.adapt.model import accuracy, adapt
 from lvq_edge.cli.main import main as command
 from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
@@ -30,7 +30,7 @@ from lvq_edge.data.options import ReadOptions
 SPLITS, SHARE, FIRST, ROUND = 20, 0.15, 10, 8
 DRIFTS, EACH = 5, 10
 Drift = Callable[[np.ndarray, np.random.Generator], Callable[[np.ndarray], np.ndarray]]
-Examples = tuple[np.ndarray, np.ndarray]
+Labelled = tuple[np.ndarray, np.ndarray]
 
 
 def trained(*words: object) -> Model:
@@ -91,16 +91,17 @@ def gain_and_offset(
     return lambda values: values * gain + offset
 
 
-def turned(degrees: float) -> Drift:
+def rotated(degrees: float) -> Drift:
     def drift(raw: np.ndarray, rng: np.random.Generator) -> Callable[[np.ndarray], np.ndarray]:
         axis = rng.normal(size=3)
-        turn = Rotation.from_rotvec(axis / np.linalg.norm(axis) * degrees, degrees=True)
-        return lambda values: values @ np.kron(np.eye(raw.shape[-1] // 3), turn.as_matrix()).T
+        rotation = Rotation.from_rotvec(axis / np.linalg.norm(axis) * degrees, degrees=True)
+        matrix = np.kron(np.eye(raw.shape[-1] // 3), rotation.as_matrix())
+        return lambda values: values @ matrix.T
 
     return drift
 
 
-def trial(model: Model, test: Examples, drift: Drift, method: str, seed: int) -> list[float]:
+def trial(model: Model, test: Labelled, drift: Drift, method: str, seed: int) -> list[float]:
     """Accuracy before the drift, after it, and adapted; on the rows that `adapt` was not given."""
     (raw, labels), rng = test, np.random.default_rng(seed)
     members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
@@ -108,7 +109,7 @@ def trial(model: Model, test: Examples, drift: Drift, method: str, seed: int) ->
     changed, rest = drift(raw, rng)(raw), np.setdiff1d(np.arange(len(labels)), few)
     adapted = adapt(model, changed[few], labels[few], method).model
     cases = (model.fixed, raw), (model.fixed, changed), (adapted.fixed, changed)
-    return [100 * accuracy(fixed, measured(fixed, x[rest]), labels[rest]) for fixed, x in cases]
+    return [100 * accuracy(fixed, features_of(fixed, x[rest]), labels[rest]) for fixed, x in cases]
 
 
 def adapting(name: str, folders: list[Path], drifts: dict[str, Drift], *flags: str) -> None:
@@ -142,7 +143,7 @@ def main(tables: str = "", recordings: str = "") -> None:
         name = train.name.removesuffix("_train.csv")
         adapting(name, [train, train.with_name(f"{name}_test.csv")], drifts, *size)
     if recordings:
-        drifts |= {f"turned {degrees}°": turned(degrees) for degrees in (45, 90)}
+        drifts |= {f"rotated {degrees}°": rotated(degrees) for degrees in (45, 90)}
         folders = [Path(recordings, part) for part in ("train", "test")]
         adapting(f"{Path(recordings).name} recordings", folders, drifts, *size, "--window", "128")
 

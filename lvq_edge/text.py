@@ -1,8 +1,11 @@
-"""Users' text and counts, as they stand in messages."""
+"""Users' text, names and numbers, as they stand in messages and summaries."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
-LONGEST_LITERAL = 4000  # C99 promises 4095 bytes
+LONGEST_LITERAL = 4000  # bytes in a name; C99 guarantees string literals of 4095
+NAMES_LISTED = 5  # in a one-line message
+NAMES_SHOWN = 40  # in a summary
 
 
 def printable(text: str) -> str:
@@ -10,11 +13,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-NAMES_LISTED = 5
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def percent(share: float) -> str:
+    return "-" if math.isnan(share) else f"{share:.1%}"
 
 
 def quoted(text: str) -> str:
@@ -23,6 +27,10 @@ def quoted(text: str) -> str:
 
 
 def listed(texts: Iterable[str]) -> str:
-    names = list(texts)
-    rest = f" and {len(names) - NAMES_LISTED:,} more" if len(names) > NAMES_LISTED else ""
-    return ", ".join(map(quoted, names[:NAMES_LISTED])) + rest
+    """The first few names, quoted, for a one-line message."""
+    return listing(list(map(quoted, texts)), NAMES_LISTED)
+
+
+def listing(names: Sequence[str], most: int = NAMES_SHOWN) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -11,7 +11,9 @@ from lvq_edge.active.query import Picker
 from lvq_edge.data.rows import SAMPLE, standard_frame
 from lvq_edge.errors import require
 
-ROWS_A_CLASS = 2  # while new classes keep turning up, chance finds them better than margins do
+# Rows are drawn at random until there are so many for each class seen, since margins cannot lead
+# to a class that the model does not know.
+ROWS_A_CLASS = 2
 
 
 class Learned(NamedTuple):
@@ -30,14 +32,17 @@ def learn_actively(
     known: dict[int, Any] | None = None,
     random_state: int | None = 0,
 ) -> Learned:
-    """Buy up to `budget` labels for the pool `X`, `batch` at a time, and fit a copy of `estimator`.
+    """Ask for up to `budget` labels of the pool `X`, `batch` at a time; fit a copy of `estimator`.
 
     `oracle(rows)` returns the labels of those rows of X, counted from 0. `known` maps rows to
-    labels that cost nothing. The first rows are drawn at random.
+    labels that you already have. The first rows are drawn at random.
     """
     require(budget > 0 and batch > 0, "budget and batch must be 1, 2, 3...")
     values, labels = check_array(X), dict(known or {})
-    require(all(0 <= row < len(values) for row in labels), "`known` names a row that X lacks")
+    require(
+        all(0 <= row < len(values) for row in labels),
+        "`known` names a row that X lacks; rows count from 0",
+    )
     shuffled = np.random.default_rng(random_state).permutation(len(values))
     frame, goal = standard_frame(values[shuffled[:SAMPLE]]), len(labels) + budget
 

@@ -6,13 +6,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from lvq_edge.adapt import METHODS
-from lvq_edge.adapt.examples import spaced
-from lvq_edge.adapt.likelihood import evidence_of
-from lvq_edge.adapt.rewriting import folded, reformed
-from lvq_edge.adapt.selection import choose
+from lvq_edge.adapt.corrections import choose
+from lvq_edge.adapt.examples import EXAMPLES, features_of
+from lvq_edge.adapt.rewriting import requantized
 from lvq_edge.adapt.tangents import with_tangents
 from lvq_edge.calibrate.model import Changed, recalibrate, remove_rules, targets_of, with_rules
+from lvq_edge.data.sampling import stratified
 from lvq_edge.errors import require
+from lvq_edge.export.budget import Limits
 from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.saved.mixture import Affine
@@ -22,7 +23,6 @@ from lvq_edge.text import counted, listed
 from lvq_edge.training.parallel import one_blas_thread
 
 LEAST_EXAMPLES = 8
-FITTED_ROWS, FITTED_WINDOWS, FITTED_EACH = 600, 140, 10  # more would add time and little else
 
 
 class Adapted(NamedTuple):
@@ -44,7 +44,7 @@ def adapt(
 ) -> Adapted:
     """`raw` and `labels` are from `gather`. `flash` and `cycles` replace the stored budgets."""
     require(method in METHODS, f"method is {method!r}; choose from {', '.join(METHODS)}")
-    notes, windows = check_examples(model, labels), model.fixed.windows
+    notes = check_examples(model, labels)
     record = replace(
         model.record,
         held_out=None,
@@ -53,25 +53,24 @@ def adapt(
         cycle_budget=cycles or model.record.cycle_budget,
     )
     bare = remove_rules(replace(model, record=record)).model
-    each = (FITTED_WINDOWS if windows else FITTED_ROWS) // len(np.unique(labels))
-    fitted, everything = spaced(labels, max(each, FITTED_EACH)), measured(bare.fixed, raw)
-    before = accuracy(bare.fixed, everything, labels)
+    kind, features = EXAMPLES[type(model.fixed.frontend)], features_of(bare.fixed, raw)
+    fitted, before = stratified(labels, kind.most_fitted)[0], accuracy(bare.fixed, features, labels)
     correction = None
     with one_blas_thread():
         if method == "tangent":
-            form, after = with_tangents(bare.trained, everything[fitted], labels[fitted])
-            changed = Changed(reformed(bare, form, everything, labels), remove_rules(model).notes)
+            form, after = with_tangents(bare.trained, features[fitted], labels[fitted])
+            changed = Changed(requantized(bare, form, features, labels), remove_rules(model).notes)
         else:
-            evidence = evidence_of(bare, raw[fitted], labels[fitted])
-            chosen = choose(evidence, method)
-            method, new = chosen.method, bare
+            examples = kind(bare, raw[fitted], labels[fitted])
+            chosen = choose(examples, method)
+            method, new, left_out = chosen.method, bare, chosen.values
             if method != "none":
-                correction = evidence.in_sensor_units(chosen.fits[-1].correction)
-                new = folded(bare, correction, raw, labels)
-            # Rows that took part stand as the fit without them corrects them.
-            unseen = measured(new.fixed, raw)
-            back = correction.inverse() if correction and not windows else lambda values: values
-            unseen[fitted] = back(chosen.values)
+                correction = examples.in_sensor_units(chosen.fits[-1].correction)
+                new = examples.corrected_model(correction, raw, labels)
+                left_out = examples.adapted_features(correction, left_out)
+            # A row that took part in the fit counts as the fit without its fold corrects it.
+            unseen = features_of(new.fixed, raw)
+            unseen[fitted] = left_out
             after = accuracy(new.fixed, unseen, labels)
             changed = with_rules_anew(new, model, new.fixed.scaling.apply(unseen), labels)
     return Adapted(
@@ -80,24 +79,16 @@ def adapt(
 
 
 def check_examples(model: SavedModel, labels: np.ndarray) -> list[str]:
-    windows, present = model.fixed.windows, np.unique(labels)
-    unit = "window" if windows else "row"
-    of_length = f"; a window is {windows.length} unbroken samples" if windows else ""
+    unit, span, present = model.fixed.frontend.unit, model.fixed.frontend.span, np.unique(labels)
+    of_length = f"; a {unit} is {span} unbroken samples" if span > 1 else ""
     require(
         len(labels) >= LEAST_EXAMPLES and len(present) > 1,
         f"adapting needs {LEAST_EXAMPLES} whole {unit}s from two of the model's classes, and there"
         f" are {counted(len(labels), unit)} from {len(present)}; give about 10 of each{of_length}",
     )
     absent = [name for label, name in enumerate(model.classes) if label not in present]
-    return [f"No {unit} is of {listed(absent)}, so check those afterwards."] if absent else []
-
-
-def measured(model: FixedModel, raw: np.ndarray) -> np.ndarray:
-    """What the classifier is given for each row or window, before scaling."""
-    if not (windows := model.windows):
-        return model.scaling.carried(raw).copy()
-    samples = windows.scaling.apply(raw.reshape(-1, raw.shape[-1]))
-    return windows.measure(samples, np.arange(len(raw)) * windows.length).astype(np.float32)
+    note = f"The data has no {unit} of {listed(absent)}, so test the new model on those classes."
+    return [note] if absent else []
 
 
 def accuracy(model: FixedModel, values: np.ndarray, labels: np.ndarray) -> float:
@@ -112,7 +103,7 @@ def with_rules_anew(new: SavedModel, old: SavedModel, x: np.ndarray, labels: np.
 
 
 def within_budget(model: SavedModel) -> SavedModel:
-    """As it is if it fits, or else with its tables laid out in another way."""
+    """The model as it is if it fits, or else with its tables laid out in another way."""
     record, fixed = model.record, model.fixed
     budget = Budget(record.target, record.flash_budget, record.cycle_budget)
     if budget.allows(cost := budget.footprint(fixed)):
@@ -120,11 +111,11 @@ def within_budget(model: SavedModel) -> SavedModel:
     if isinstance(fixed.form, Euclidean):
         fixed = replace(fixed, form=replace(fixed.form, layout="compact"))
     laid_out = budget.laid_out(fixed)
-    needs = ("flash", budget.flash, cost.flash), ("cycles", budget.cycles, cost.cycles)
-    over = [(name, limit, need) for name, limit, need in needs if limit and need > limit]
+    over = Limits(budget.target, budget.flash, budget.cycles).exceeded(cost.flash, cost.cycles)
+    had = " ".join(f"{flag} {limit}" for flag, (limit, _) in over.items())
+    needs = " ".join(f"{flag} {need}" for flag, (_, need) in over.items())
     require(
         laid_out,
-        f"the adapted model is over its budget of {' '.join(f'--{n} {had}' for n, had, _ in over)}"
-        f" on {budget.target}; allow it with {' '.join(f'--{n} {need}' for n, _, need in over)}",
+        f"the adapted model is over its budget of {had} on {budget.target}; allow it with {needs}",
     )
     return replace(model, fixed=laid_out)

@@ -1,4 +1,4 @@
-"""Folding a correction of the input into a model, whose prototypes stay as they are."""
+"""Building a correction of the input into a model, whose prototypes stay as they are."""
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,16 +13,16 @@ from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.quantize.linear import round_map, scaling_for
 from lvq_edge.quantize.record import examples_of
 from lvq_edge.quantize.selection import quantize
-from lvq_edge.report.metric import typical_readings
 from lvq_edge.saved.columns import TRAINING_REACH, Columns
 from lvq_edge.saved.mixture import Affine
 from lvq_edge.saved.model import SavedModel
+from lvq_edge.saved.readings import saved_readings
 from lvq_edge.training.forms import FloatForm
 
-DRAWN = 2000
+SYNTHETIC_ROWS = 2000
 
 
-def folded(
+def corrected_classifier(
     model: SavedModel, correction: Affine, raw: np.ndarray, labels: np.ndarray
 ) -> SavedModel:
     """The model that answers for a row what `model` does for `correction(row)`.
@@ -30,9 +30,6 @@ def folded(
     It has no rules. Its scaling covers both `raw` and the old range as the new sensor gives it.
     """
     fixed, record, back = model.fixed, model.record, correction.inverse()
-    if fixed.windows:
-        windows = corrected_windows(fixed.windows, correction, raw.reshape(-1, raw.shape[-1]))
-        return replace(model, fixed=replace(fixed, windows=windows))
     raw = raw if fixed.scaling.takes_floats else fixed.scaling.carried(raw)
     form = model.trained.form.corrected(correction.gain, correction.offset)
     record = replace(
@@ -43,38 +40,35 @@ def folded(
         mixture=replace(record.mixture, frame=record.mixture.frame.after(correction)),
     )
     if not isinstance(fixed.form, Euclidean | Local):
-        return reformed(replace(model, record=record), form, raw, labels)
+        return requantized(replace(model, record=record), form, raw, labels)
     scaling, linear = corrected_map(fixed.form.map, fixed.scaling, correction, record.columns)
     fixed = replace(fixed, scaling=scaling, form=replace(fixed.form, map=linear))
     trained = replace(model.trained, form=form)
-    return with_examples(replace(model, fixed=fixed, trained=trained, record=record))
+    return with_self_test(replace(model, fixed=fixed, trained=trained, record=record))
 
 
-def reformed(
+def requantized(
     model: SavedModel, form: FloatForm, values: np.ndarray, labels: np.ndarray
 ) -> SavedModel:
-    """`model` quantised anew from `form`. Its cloud stands in for the training rows."""
+    """`model` quantised anew from `form`. Rows drawn from its mixture replace the training rows."""
     trained, record, old = replace(model.trained, form=form), model.record, model.fixed
     columns = moved(record.columns, Affine.identity(form.inputs), values)
-    drawn = np.resize(trained.labels, DRAWN)
-    values, labels = (
-        np.vstack([values, record.mixture.draw(drawn)]),
-        np.concatenate([labels, drawn]),
-    )
+    drawn = np.resize(trained.labels, SYNTHETIC_ROWS)
+    values, labels = np.vstack([values, record.mixture.draw(drawn)]), np.append(labels, drawn)
     rows = distinct_rows(old.scaling.carried(values), labels, None, len(old.classes))
     fixed = quantize(trained, rows, columns, old.features, old.classes)
     fixed, record = replace(fixed, windows=old.windows), replace(record, columns=columns)
-    return with_examples(replace(model, fixed=fixed, trained=trained, record=record))
+    return with_self_test(replace(model, fixed=fixed, trained=trained, record=record))
 
 
-def with_examples(model: SavedModel) -> SavedModel:
-    """With the examples of the self test made anew, as a new scaling needs."""
-    examples = examples_of(model.fixed, typical_readings(model).values)
+def with_self_test(model: SavedModel) -> SavedModel:
+    """The self test's inputs are int16, so a new scaling needs new ones."""
+    examples = examples_of(model.fixed, saved_readings(model))
     return replace(model, record=replace(model.record, examples=examples))
 
 
 def moved(columns: Columns, back: Affine, raw: np.ndarray) -> Columns:
-    """The statistics of the training rows, had the new sensor measured them."""
+    """The statistics of the training rows, as the new sensor would have given them."""
     middle = back((columns.low + columns.high) / 2)
     reach = back.widths((columns.high - columns.low) / 2)
     low, high = np.minimum(middle - reach, raw.min(axis=0)), np.maximum(middle + reach, raw.max(0))
@@ -88,6 +82,7 @@ def in_steps(scaling: Scaling) -> Affine:
 
 
 def unrounded(weights: np.ndarray, biases: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarray]:
+    """An integer map as a float one, without the half step that its biases hold for rounding."""
     return weights / 2.0**shift, (biases - (1 << shift >> 1)) / 2.0**shift
 
 
@@ -121,7 +116,8 @@ def sample_map(windows: Windows) -> Affine:
 
 def corrected_windows(windows: Windows, correction: Affine, samples: np.ndarray) -> Windows:
     centre = windows.scaling.restore(np.zeros(len(windows.channels)))
-    reach = np.exp2(-windows.scaling.exponents) * TRAINING_REACH * 0.75  # rounded to powers of 2
+    # The scale was rounded to a power of 2, so the data filled between half its range and all.
+    reach = np.exp2(-windows.scaling.exponents) * TRAINING_REACH * 0.75
     old = Columns(centre, reach / 4, centre - reach, centre + reach, 0 * centre)
     columns = moved(old, correction.inverse(), samples)
     scaling = columns.scaling(columns.exponent_range()[1])

@@ -1,54 +1,70 @@
-"""The columns that `predict` prints."""
+"""`lvq-edge predict` and `lvq-edge evaluate`: a model's answers for DATA, and their scores."""
 
-import re
-from itertools import compress
+from pathlib import Path
 
-import numpy as np
+import click
 
-from lvq_edge.cli.inputs import Inputs
-from lvq_edge.data.output import Names
-from lvq_edge.fixed.arithmetic import MARGIN_ONE
-from lvq_edge.fixed.model import INVALID, VERDICTS, FixedModel
-from lvq_edge.report.explain import explain
-from lvq_edge.saved.model import SavedModel
-
-
-def columns_of(model: FixedModel, inputs: Inputs) -> dict[str, Names | np.ndarray]:
-    answers = np.where(inputs.is_whole, model.predict(inputs.x), INVALID)
-    columns: dict[str, Names | np.ndarray] = {
-        "label": Names(answers, model.classes),
-        "verdict": Names(-answers.clip(max=0), VERDICTS),
-    }
-    if model.conformal:
-        sets = model.predict_set(inputs.x)
-        columns["set"] = joined(sets.members & inputs.is_whole[:, None], model.classes)
-        for name in ("credibility", "confidence"):
-            shares = (getattr(sets, name) / MARGIN_ONE).round(5)  # fine enough to tell all apart
-            columns[name] = np.where(inputs.is_whole, shares, np.nan)
-    if model.windows:
-        columns |= {"file": Names(np.zeros_like(answers), [inputs.file]), "line": inputs.lines}
-    return columns
+from lvq_edge.cli.options import json_option, model_option, reading_options
+from lvq_edge.cli.summary import print_summary
+from lvq_edge.cli.text import print_notes
+from lvq_edge.data.options import ReadOptions
+from lvq_edge.errors import require
+from lvq_edge.text import counted
 
 
-def explaining_columns(model: SavedModel, inputs: Inputs) -> dict[str, Names | np.ndarray]:
-    told, numbers = explain(model, inputs.prepared), list(map(str, range(model.fixed.form.size)))
-    columns: dict[str, Names | np.ndarray] = {
-        "winner": Names(told.winner, model.classes),
-        "prototype": Names(told.prototype, numbers),
-        "runner_up": Names(told.runner_up, model.classes),
-        "runner_up_prototype": Names(told.runner_up_prototype, numbers),
-        "margin": told.margin.round(5),
-    }
-    for place, (features, shares) in enumerate(zip(told.features.T, told.shares.T, strict=True), 1):
-        columns[f"feature_{place}"] = Names(features, model.fixed.features)
-        columns[f"share_{place}"] = shares.round(3)
-    return columns
+@click.command()
+@reading_options()
+@model_option
+@click.option(
+    "--explain",
+    is_flag=True,
+    help="Add the winning prototype, the runner-up and the features that decided.",
+)
+def predict(
+    sources: tuple[str, ...], reading: ReadOptions, model_file: Path, explain: bool
+) -> None:
+    """Print the integer model's answer for each row or window, as CSV.
+
+    The label is empty unless the verdict is ok.
+    """
+    from lvq_edge.cli.inputs import read_inputs
+    from lvq_edge.data.output import CsvWriter
+    from lvq_edge.model import load
+    from lvq_edge.report.predictions import answer_columns, explanation_columns
+
+    model, writer = load(model_file), None
+    for inputs in read_inputs(model, sources, reading, need_labels=False):
+        columns = answer_columns(model.fixed, inputs.prepared, inputs.file, inputs.lines)
+        columns |= explanation_columns(model, inputs.prepared) if explain else {}
+        writer = writer or CsvWriter(list(columns))
+        writer.write(*columns.values())
 
 
-def joined(members: np.ndarray, classes: list[str]) -> Names:
-    """Each distinct set is spelled once. A | or a backslash in a name gets a backslash."""
-    packed = np.packbits(members, axis=1)
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
-    names = [re.sub(r"[|\\]", r"\\\g<0>", name) for name in classes]
-    return Names(codes, ["|".join(compress(names, row)) for row in members[first]])
+@click.command()
+@reading_options()
+@model_option
+@json_option
+def evaluate(
+    sources: tuple[str, ...], reading: ReadOptions, model_file: Path, as_json: bool
+) -> None:
+    """Score the integer model on labelled DATA."""
+    from lvq_edge.cli.inputs import read_inputs
+    from lvq_edge.model import load
+    from lvq_edge.report.summary import of_evaluation
+    from lvq_edge.report.tally import Tally
+
+    model = load(model_file)
+    tally, skipped, unit = Tally(model), 0, model.fixed.frontend.unit
+    for inputs in read_inputs(model, sources, reading, need_labels=True):
+        usable = inputs.prepared.is_whole & (inputs.labels >= 0)
+        skipped += int((~usable).sum())
+        tally.add(inputs.prepared.x[usable], inputs.labels[usable], inputs.classes)
+    require(
+        tally.confusion.any(),
+        f"no {unit} has both a label and all of its features; fill in the empty cells,"
+        " or name the label column with --label",
+    )
+    if skipped:
+        print_notes([f"Left out {counted(skipped, unit)} without a label or with a missing value."])
+    print_notes(tally.notes)
+    print_summary(of_evaluation(tally), as_json)

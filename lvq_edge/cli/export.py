@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from lvq_edge.cli.options import TARGET, Amount, model_option
+from lvq_edge.cli.summary import print_summary
 from lvq_edge.cli.text import field, next_line
 
 
@@ -34,17 +35,17 @@ def export(
     cycles: int | None,
 ) -> None:
     """Write the model as a C header, unless it is over its budget on the target."""
-    from lvq_edge.cli import summary
     from lvq_edge.export.budget import binding_limits, check_budget
     from lvq_edge.export.header import write_header
     from lvq_edge.export.library import write_library
     from lvq_edge.model import load
+    from lvq_edge.report.summary import of_export
 
     if library and output:
-        raise click.UsageError("--library and --output exclude each other")
+        raise click.UsageError("give --library or --output, not both")
     model = load(model_file)
     check_budget(model, target, flash, cycles)
-    # File names without their folders, so that the bytes do not depend on where it ran.
+    # The header records this command without folders, so its bytes do not depend on where it ran.
     words = ["lvq-edge", "export", "-m", model_file.name, "--target", target, "--name", name]
     words += ["--library", name] if library else []
     # New budgets end the command, where `overrides_in` finds them for `verify`.
@@ -62,5 +63,5 @@ def export(
     check += [] if header == Path("model.h") else ["--header", str(header)]
     limits = binding_limits(model.record, target, flash, cycles)
     click.echo(field("Wrote", str(library or header)))
-    click.echo("\n".join(summary.exported_footprints(model, target, limits)))
+    print_summary(of_export(model, target, limits))
     click.echo(next_line("verify", *check, "DATA"))

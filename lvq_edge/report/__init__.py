@@ -1,4 +1,4 @@
-"""The numbers behind `evaluate` and `--explain`, the summary, the report and its plots."""
+"""What is said and shown of a model: its results, the Summary, the HTML page and its plots."""
 
 from lvq_edge import lazy_names
 
@@ -7,8 +7,7 @@ __getattr__, __all__ = lazy_names(
     __name__,
     {
         "page": ["write_report"],
-        "plots.answers": ["plot_agreement", "plot_confusion", "plot_reject_curve", "plot_roc"],
-        "plots.metric": [
+        "plots.learned": [
             "plot_class_relevances",
             "plot_projection",
             "plot_prototype_curves",
@@ -16,6 +15,14 @@ __getattr__, __all__ = lazy_names(
             "plot_relevance_matrix",
             "plot_relevances",
         ],
-        "plots.sizes": ["plot_footprint", "plot_learning_curve", "plot_trade_off"],
+        "plots.results": [
+            "plot_agreement",
+            "plot_confusion",
+            "plot_footprint",
+            "plot_learning_curve",
+            "plot_reject_curve",
+            "plot_roc",
+            "plot_trade_off",
+        ],
     },
 )

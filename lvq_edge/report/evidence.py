@@ -4,12 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.sampling import Reservoir, stratified
 from lvq_edge.data.stream import MajorityLabels
 from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import MARGIN_ONE, blocks
 from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
 from lvq_edge.report.tally import Tally
 from lvq_edge.saved.model import SavedModel
+from lvq_edge.text import listed
 
 SAMPLE_ROWS = 100_000
 SAMPLE_CELLS = 4_000_000  # rows times features, or times classes
@@ -17,23 +19,19 @@ NO_LABEL = -1
 
 
 class Sample(NamedTuple):
-    """Rows in a random order. A row with a small key is in every smaller sample too."""
+    """Rows in a random order. Small classes keep all their rows, and the others an equal number."""
 
-    keys: np.ndarray
     labels: np.ndarray  # NO_LABEL, a class, or the number of classes for one that is unknown
     values: np.ndarray  # for the float model
-    x: np.ndarray
+    x: np.ndarray  # for the integer model
+    weights: np.ndarray  # how many rows of the data each stands for
 
     def take(self, rows: np.ndarray) -> "Sample":
         return Sample(*(column[rows] for column in self))
 
     def at_most(self, rows: int) -> "Sample":
-        """Small classes keep all their rows, and the others an equal number."""
-        sizes = np.bincount(self.labels - NO_LABEL)
-        order = np.lexsort((self.keys, self.labels))
-        ranks = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        kept = order[np.argsort(ranks, kind="stable")[:rows]]
-        return self.take(kept[np.argsort(self.keys[kept])])
+        kept, factors = stratified(self.labels - NO_LABEL, rows, least=1)
+        return self.take(kept)._replace(weights=self.weights[kept] * factors)
 
 
 class Evidence:
@@ -41,14 +39,14 @@ class Evidence:
 
     def __init__(self, model: SavedModel) -> None:
         self.model, self.tally = model, Tally(model)
-        self.rows = self.incomplete = self.agreed = 0
-        self.integer_right = self.float_right = 0  # before the rules
+        self.rows = self.incomplete = 0
+        # These three count the nearest prototype's class, whatever the rules say.
+        self.agreed = self.integer_right = self.float_right = 0
         self.by_margin = np.zeros((2, MARGIN_ONE + 1), np.int64)  # wrong answers, right answers
         width, classes = model.fixed.form.inputs, len(model.classes)
-        self._room = min(SAMPLE_ROWS, SAMPLE_CELLS // max(width, classes))
-        self._seen = np.zeros(classes + 2, np.int64)
-        self._cutoffs, self._rng = np.ones(classes + 2), np.random.default_rng(0)
-        self._pieces: list[Sample] = []
+        limit = min(SAMPLE_ROWS, SAMPLE_CELLS // max(width, classes))
+        # Rows without a label, and those of all unknown classes, are two further strata.
+        self._reservoir = Reservoir(classes + 2, limit)
 
     @property
     def labelled(self) -> int:
@@ -64,7 +62,7 @@ class Evidence:
         self.tally.add(x[known], labels[known], classes)
 
         result, distances = fixed.classify(x), self.model.trained.form.distances
-        # Not `Trained.predict`, whose kernel takes longer to load than most reports take to count.
+        # `Trained.predict` would load a Numba kernel, which takes longer than most reports do.
         nearest = [distances(block).argmin(axis=1) for block in blocks(values, fixed.form.size)]
         integer, floating = fixed.labels[result.prototype], fixed.labels[np.concatenate(nearest)]
         self.rows += len(x)
@@ -74,29 +72,12 @@ class Evidence:
         cells = (result.label == labels) * (MARGIN_ONE + 1) + result.margin
         self.by_margin += np.bincount(cells[known], minlength=self.by_margin.size).reshape(2, -1)
 
-        strata = np.minimum(labels, len(fixed.classes))
-        self._keep(Sample(self._rng.random(len(x)), strata, values, x))
+        self._reservoir.add(np.minimum(labels, len(fixed.classes)) - NO_LABEL, values, x)
 
     def sample(self) -> Sample:
-        whole = Sample(*map(np.concatenate, zip(*self._pieces, strict=True)))
-        self._pieces = [whole.at_most(self._room)]
-        return self._pieces[0]
-
-    def weights(self, sample: Sample) -> np.ndarray:
-        """How many rows of the data each row of `sample` stands for."""
-        strata = sample.labels - NO_LABEL
-        return self._seen[strata] / np.bincount(strata)[strata]
-
-    def _keep(self, rows: Sample) -> None:
-        strata = rows.labels - NO_LABEL
-        self._seen += np.bincount(strata, minlength=len(self._seen))
-        self._pieces.append(rows.take(rows.keys < self._cutoffs[strata]))
-        if sum(len(piece.keys) for piece in self._pieces) > 2 * self._room:
-            kept = self.sample()
-            highest = np.zeros_like(self._cutoffs)
-            np.maximum.at(highest, kept.labels - NO_LABEL, kept.keys)
-            is_cut = np.bincount(kept.labels - NO_LABEL, minlength=len(highest)) < self._seen
-            self._cutoffs[is_cut] = highest[is_cut]
+        strata, values, x = self._reservoir.arrays()
+        in_order = Sample(strata + NO_LABEL, values, x, self._reservoir.weights(strata))
+        return in_order.take(np.random.default_rng(0).permutation(len(x)))
 
 
 def gather(model: SavedModel, X: Any, y: Any = None) -> Evidence:
@@ -104,19 +85,32 @@ def gather(model: SavedModel, X: Any, y: Any = None) -> Evidence:
     raw, classes = model.as_rows(X), model.classes
     labels = np.full(len(raw), NO_LABEL)
     if y is not None:
-        spelled, codes = np.unique(np.asarray(y).astype(str), return_inverse=True)
-        # A table of floats spells the class 1 as 1.0.
-        names = [name if name in classes else name.removesuffix(".0") for name in spelled.tolist()]
-        require(set(names) & set(classes), "y holds none of the model's classes")
-        require(codes.shape == (len(raw),), "y needs one class for each row of X")
-        places = {name: at for at, name in enumerate(dict.fromkeys([*classes, *names]))}
-        classes, labels = list(places), np.array([places[name] for name in names], int)[codes]
-    prepared, windows = Preprocessor(model.fixed)(raw), model.fixed.windows
-    majority = MajorityLabels(windows.length if windows and not windows.whole_rows else 1)
+        labels, classes = coded_labels(y, classes, len(raw))
+    prepared, majority = Preprocessor(model.fixed)(raw), MajorityLabels(model.fixed.frontend.span)
     evidence = Evidence(model)
     evidence.add(prepared, majority(labels, prepared.rows), classes)
     require(evidence.rows, "X has no row or window with all of its values")
     return evidence
+
+
+def coded_labels(y: Any, known: list[str], rows: int) -> tuple[np.ndarray, list[str]]:
+    """The index of each row's class, and the classes: the `known` ones, then any others in `y`."""
+    spelled, codes = np.unique(np.asarray(y).astype(str), return_inverse=True)
+    # A table of floats spells the class 1 as 1.0.
+    names = [name if name in known else name.removesuffix(".0") for name in spelled.tolist()]
+    require(set(names) & set(known), f"y holds none of the model's classes: {listed(known)}")
+    require(codes.shape == (rows,), "y needs one class for each row of X")
+    indices = {name: at for at, name in enumerate(dict.fromkeys([*known, *names]))}
+    return np.array([indices[name] for name in names], np.int64)[codes], list(indices)
+
+
+def confusion_for(
+    model: SavedModel, evidence: Evidence | None
+) -> tuple[np.ndarray, list[str]] | None:
+    """The confusion matrix of the labelled data, or else the held-out one, with its classes."""
+    if evidence and evidence.labelled:
+        return evidence.tally.confusion, evidence.tally.classes
+    return (model.record.held_out.integer, model.classes) if model.record.held_out else None
 
 
 class Roc(NamedTuple):
@@ -132,7 +126,7 @@ def rocs(evidence: Evidence) -> dict[int, Roc]:
     """Each class against the rest, by its integer score, where the sample has rows of both."""
     sample = evidence.sample()
     sample = sample.take(sample.labels != NO_LABEL)
-    weights, curves = evidence.weights(sample), {}
+    weights, curves = sample.weights, {}
     for label, scores in enumerate(evidence.model.fixed.class_scores(sample.x).T):
         is_own = sample.labels == label
         if is_own.any() and not is_own.all():
@@ -143,7 +137,7 @@ def rocs(evidence: Evidence) -> dict[int, Roc]:
 
 
 def reject_curve(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """The share rejected and the accuracy of the rest, as the least margin rises."""
+    """The share rejected and the accuracy of the rest, as the margin's threshold rises."""
     counts = evidence.by_margin[:, evidence.by_margin.any(axis=0)]
     wrong, right = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
     return 1 - (wrong + right) / evidence.labelled, right / (wrong + right)

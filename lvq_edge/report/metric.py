@@ -1,7 +1,7 @@
 """The learned metric: what it weighs, and the plane in which it best shows the prototypes.
 
-A prototype's own position is no reading: training pushes it away from the other classes, often to
-where no sensor can go, such as a minimum above the maximum.
+A prototype's own position is not a possible reading: training pushes it away from the other
+classes, often to where no sensor can go, such as a minimum above the maximum.
 """
 
 from typing import Literal, NamedTuple
@@ -11,11 +11,12 @@ import numpy as np
 from lvq_edge.errors import require
 from lvq_edge.report.evidence import NO_LABEL, Evidence
 from lvq_edge.saved.model import SavedModel
+from lvq_edge.saved.readings import saved_readings
 from lvq_edge.training.forms import Local, Shaped
 
-SPANNING_PROTOTYPES = 300
-SPANNING_FEATURES = 20
-FAINT = 1e-3  # in spreads: enough to settle an axis that the prototypes leave open
+# The plane is found from at most so many prototypes and features.
+SPANNING_PROTOTYPES, SPANNING_FEATURES = 300, 20
+TIE_BREAK = 1e-3  # a step along each feature, which settles an axis that the prototypes leave open
 
 
 def relevance_matrix(model: SavedModel) -> np.ndarray:
@@ -40,10 +41,11 @@ def class_relevances(model: SavedModel) -> np.ndarray | None:
 
 
 class Plane(NamedTuple):
-    """The two principal axes of the prototypes, measured with Lambda.
+    """The two principal axes of the prototypes, under the relevance matrix Lambda.
 
-    The farthest quarter of them is drawn in first, so that one stray prototype cannot claim an
-    axis. Where Lambda has rank 1, the second axis is the `spare` feature, in spreads.
+    The farthest quarter of them is first moved towards the median, so that one stray prototype
+    cannot claim an axis. Where Lambda has rank 1, the second axis is the standardised feature
+    `spare`.
     """
 
     model: SavedModel
@@ -62,9 +64,9 @@ def plane_of(model: SavedModel) -> Plane:
     lengths = np.sqrt(np.maximum(np.einsum("ij,ij->i", points @ matrix, points), 1e-300))
     points *= np.minimum(np.quantile(lengths, 0.75, method="higher") / lengths, 1)[:, None]
     points -= points.mean(axis=0)
-    nudges = most_relevant(matrix, SPANNING_FEATURES)[:, None] == np.arange(len(matrix))
-    # The eigenvectors come from the products of a few rows, however many features there are.
-    rows = np.vstack([points, FAINT * np.abs(points).max() * nudges])
+    steps = most_relevant(matrix, SPANNING_FEATURES)[:, None] == np.arange(len(matrix))
+    # The Gram matrix of these few rows gives the eigenvectors, however many features there are.
+    rows = np.vstack([points, TIE_BREAK * np.abs(points).max() * steps])
     mapped = rows @ matrix
     products = mapped @ rows.T
     require(np.isfinite(products).all(), "the model is damaged: its metric is out of range")
@@ -92,29 +94,17 @@ class Readings(NamedTuple):
 
 
 def typical_readings(model: SavedModel, evidence: Evidence | None = None) -> Readings:
-    """Each is a median or a mean of real rows, so it keeps every order that all rows keep.
+    """Each is a median or a mean of real rows, so a minimum stays below its maximum.
 
     A file of version 1 holds none, so they come from the `evidence`, or else from its clusters.
     """
+    saved = saved_readings(model)
     if model.record.readings is not None:
-        return Readings(model.record.readings, "training")
-    centres = nearest_cluster_centres(model)
+        return Readings(saved, "training")
     if not evidence:
-        return Readings(centres, "clusters")
+        return Readings(saved, "clusters")
     sample = evidence.sample()
     answers = model.fixed.classify(sample.x).label
     labels = np.where(sample.labels == NO_LABEL, answers, sample.labels)
     medians = model.trained.typical(sample.values, labels)
-    return Readings(np.where(np.isnan(medians), centres, medians), "data")
-
-
-def nearest_cluster_centres(model: SavedModel) -> np.ndarray:
-    """For each prototype, the nearest of the means that sum up the training rows of its class."""
-    mixture, columns, labels = model.record.mixture, model.record.columns, model.trained.labels
-    nearest = np.empty(model.record.places.shape)
-    for label in np.unique(labels):
-        shares = mixture.shares[label]
-        centres = mixture.frame.inverse()(mixture.means[label, shares >= min(shares.max(), 1e-9)])
-        distances = model.trained.form.distances(centres)[:, labels == label]
-        nearest[labels == label] = centres[distances.argmin(axis=0)]
-    return nearest.clip(columns.low, columns.high)  # The file holds the means rounded.
+    return Readings(np.where(np.isnan(medians), saved, medians), "data")

@@ -1,12 +1,11 @@
 import csv
 import io
+import re
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from lvq_edge.recordings.options import WindowOptions
-from lvq_edge.recordings.reading import read_source
 from signals import CHANNELS, recording, write_recordings, write_samples
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
@@ -132,7 +131,8 @@ def test_the_picker_holds_little_however_long_the_stream_and_a_stuck_sensor():
 
 
 def test_for_recordings_it_prints_whole_windows_that_train(cli):
-    cli("train", write_recordings("data", 2), "--window", 32, "--hop", 8, *SMALL)
+    flags = "--window", 32, "--hop", 8, *SMALL
+    old = cli("train", write_recordings("data", 2), *flags).stdout
     samples = np.vstack([recording(label, seed=9) for label in ("walk", "run")])
     out = cli("query", write_samples("pool.csv", samples), "-n", 5).stdout
     header, *lines = csv.reader(io.StringIO(out))
@@ -142,10 +142,13 @@ def test_for_recordings_it_prints_whole_windows_that_train(cli):
     assert rows[::32] == load().query(samples, 5).tolist()
 
     write_lines("picks.csv", [header, *([*line[:-1], "run"] for line in lines)])
-    options = ReadOptions(), WindowOptions(32, 8)
-    old, new = (read_source(files, *options) for files in (["data"], ["data", "picks.csv"]))
-    assert len(new.dataset.labels) == len(old.dataset.labels) + 5
-    assert new.windows.channels == CHANNELS
+    new = cli("train", "data", "picks.csv", *flags).stdout
+    assert windows_in(new) == windows_in(old) + 5
+    assert load().features == CHANNELS
+
+
+def windows_in(summary):
+    return int(re.match(r"Data +(\d+) windows", summary)[1])
 
 
 def test_on_wdbc_15_percent_of_the_labels_nearly_match_all():

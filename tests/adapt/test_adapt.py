@@ -12,12 +12,12 @@ from tables import write_table
 from whole_models import whole_model
 
 from lvq_edge import GLVQ, GMLVQ, LvqError, load
+from lvq_edge.adapt.corrections import triples_in
 from lvq_edge.adapt.examples import gather
-from lvq_edge.adapt.fitting import triples_in
 from lvq_edge.export.footprint import estimate
 from lvq_edge.fixed.forms.euclidean import BUCKETS, Shortlist
 
-TURN = Rotation.from_rotvec([1.1, -0.9, 0.6]).as_matrix()
+ROTATION = Rotation.from_rotvec([1.1, -0.9, 0.6]).as_matrix()
 
 
 @pytest.fixture(scope="module")
@@ -52,8 +52,8 @@ def vectors(rows=900, seed=0):
     return (centres[labels] + noise) * [1, 1, 1, 50, 50, 50], labels
 
 
-def turned(x):
-    return x @ np.kron(np.eye(2), TURN).T
+def rotated(x):
+    return x @ np.kron(np.eye(2), ROTATION).T
 
 
 @pytest.mark.parametrize("decades", [0, 3])
@@ -97,13 +97,13 @@ def test_a_shortlist_carries_over(model, segment):
     assert won_back(listed, new, x, changed, y) > 0.8
 
 
-def test_a_turn_adds_a_dense_map_if_the_budget_allows():
+def test_a_rotation_adds_a_dense_map_if_the_budget_allows():
     model, (x, y) = GLVQ(1).fit(*vectors()).quantize(), vectors(seed=1)
-    examples, flash = (turned(x)[:40], y[:40]), estimate(model.fixed, "cortex-m4").flash
+    examples, flash = (rotated(x)[:40], y[:40]), estimate(model.fixed, "cortex-m4").flash
     adapted = model.adapt(*examples)
     assert adapted.method == "rotation"
-    np.testing.assert_allclose(adapted.correction.gain[:3, :3], TURN.T, atol=0.08)
-    assert won_back(model, adapted.model, x, turned(x), y) > 0.9
+    np.testing.assert_allclose(adapted.correction.gain[:3, :3], ROTATION.T, atol=0.08)
+    assert won_back(model, adapted.model, x, rotated(x), y) > 0.9
     assert not adapted.model.fixed.form.map.is_diagonal
 
     needed = estimate(adapted.model.fixed, "cortex-m4").flash
@@ -180,14 +180,14 @@ def test_the_command_keeps_its_input_and_its_output_serves_every_other(cli):
     (x, y), size = vectors(300, seed=1), ("--model", "gmlvq", "--prototypes", 1)
     cli("train", write_table("old.csv", *vectors(300)), *size)
     saved = Path("model.lvq").read_bytes()
-    out = cli("adapt", write_table("new.csv", turned(x)[:40], y[:40])).stdout
+    out = cli("adapt", write_table("new.csv", rotated(x)[:40], y[:40])).stdout
     assert "one rotation" in out
     assert "Added cost  none" in out
     assert Path("model.lvq").read_bytes() == saved
     assert load().record.held_out
     assert not load("adapted.lvq").record.held_out
 
-    changed = drifted(turned(x))
+    changed = drifted(rotated(x))
     again = "adapt", write_table("newer.csv", changed[:40], y[:40]), "-m", "adapted.lvq"
     assert "name the new one with -o" in cli(*again, fails=True).stderr
     cli(*again, "-o", "model.lvq")
@@ -206,12 +206,12 @@ def test_too_few_rows_are_refused(cli, model, segment):
         data = write_table("new.csv", x[rows], y[rows], model.features)
         assert "about 10 of each" in cli("adapt", data, fails=True).stderr
     assert not Path("adapted.lvq").exists()
-    assert "No row is of '7'" in model.adapt(x[y < 7], y[y < 7]).notes[0]
+    assert "has no row of '7'" in model.adapt(x[y < 7], y[y < 7]).notes[0]
     with pytest.raises(LvqError, match="needs triples"):
         model.adapt(x, y, "rotation")
 
 
-def test_a_turned_recording_is_corrected_on_its_samples(cli):
+def test_a_rotated_recording_is_corrected_on_its_samples(cli):
     def take(seed, samples):
         x = np.vstack([recording(label, samples, seed) for label in CLASSES])
         return x * [1, 0.3, 0.2], np.repeat(list(CLASSES), samples)
@@ -226,15 +226,15 @@ def test_a_turned_recording_is_corrected_on_its_samples(cli):
     files = [write(f"old{seed}.csv", *take(seed, 500)) for seed in range(4)]
     cli("train", *files, "--window", 32, "--features", "mean,deviation", "--model", "glvq")
     (x, y), (test, truth) = take(8, 176), take(9, 600)
-    assert accuracy("model.lvq", test @ TURN.T, truth) < 0.7
-    out = cli("adapt", write("new.csv", x @ TURN.T, y)).stdout
+    assert accuracy("model.lvq", test @ ROTATION.T, truth) < 0.7
+    out = cli("adapt", write("new.csv", x @ ROTATION.T, y)).stdout
     assert "30 windows" in out
     assert "Added cost  +" in out
-    assert accuracy("adapted.lvq", test @ TURN.T, truth) > 0.95
-    assert_same_bits(load("adapted.lvq").fixed, test[:200] @ TURN.T)
+    assert accuracy("adapted.lvq", test @ ROTATION.T, truth) > 0.95
+    assert_same_bits(load("adapted.lvq").fixed, test[:200] @ ROTATION.T)
 
-    load("adapted.lvq").adapt(x @ TURN.T * 1000 + 70, y).model.save("milli.lvq")
-    assert accuracy("milli.lvq", test @ TURN.T * 1000 + 70, truth) > 0.95
+    load("adapted.lvq").adapt(x @ ROTATION.T * 1000 + 70, y).model.save("milli.lvq")
+    assert accuracy("milli.lvq", test @ ROTATION.T * 1000 + 70, truth) > 0.95
 
 
 def test_a_long_log_is_sampled_evenly(monkeypatch, model):
@@ -259,10 +259,10 @@ def test_triples_go_by_name_or_else_by_place():
 
 
 @pytest.mark.parametrize("table", ["means", "shares", "noise", "factors"])
-def test_an_edited_cloud_is_refused(model, tmp_path, table):
+def test_an_edited_class_mixture_is_refused(model, tmp_path, table):
     model.save(path := tmp_path / "model.lvq")
     content = json.loads(path.read_text())
     content["record"]["cloud"][table].pop()
     path.write_text(json.dumps(content))
-    with pytest.raises(LvqError, match="cloud"):
+    with pytest.raises(LvqError, match=r"cloud|mixture"):
         load(path)

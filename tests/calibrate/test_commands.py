@@ -9,8 +9,8 @@ import pytest
 from tables import blobs, write_table
 
 import lvq_edge
-from lvq_edge.report import tables
 from lvq_edge.report.evidence import gather
+from lvq_edge.report.page import class_table
 
 SMALL = "--prototypes", 2, "--rank", 2
 NAMES = np.array(["idle", "a|b", "brake"])
@@ -125,7 +125,7 @@ def test_a_stuck_channel_of_a_recording_is_an_outlier(cli, tmp_path):
     assert "Verified" in cli("verify", "new.csv", "stuck.csv").stdout
 
 
-def test_costs_set_thresholds_that_pay(cli, data):
+def test_costs_set_thresholds_that_lower_the_cost(cli, data):
     cli("train", "train.csv", *SMALL, "--reject-cost", 0.2, "--outlier-cost", 0.5)
     scored = results(cli)
     errors = (1 - scored["rejected"]) * (1 - scored["accuracy"])
@@ -142,7 +142,10 @@ def test_a_reject_cost_alone_trains_on_every_row(cli, data):
 
 def test_gamma_is_set_for_a_false_positive_rate(cli, data):
     flags = "--false-positive-rate", 0.02, "--positive", "brake"
-    assert "brake needs a lead" in cli("train", "train.csv", *SMALL, *flags).stdout
+    assert (
+        "the answer is brake only where its distance"
+        in cli("train", "train.csv", *SMALL, *flags).stdout
+    )
     x, y = data
     rate = np.mean(predictions(cli, "test.csv")["label"][y != "brake"] == "brake")
     assert results(cli)["false_positive_rate"] == pytest.approx(rate)
@@ -160,7 +163,7 @@ def test_a_rare_class_that_overlaps_a_common_one_is_covered(cli):
     new, shares = table("new.csv", 8000, 99), []
     for seed in range(4):  # With 40 held-out rows, one model's coverage is off by about 5 points.
         said = cli("train", table("log.csv", 1000, seed), *SMALL, "--conformal", 0.1).stdout
-        assert "too few rows to promise the coverage of crash\n" in said
+        assert "too few rows to promise the coverage of crash; record more" in said
         classes = results(cli, new)["classes"]
         assert classes["slip"]["recall"] < 0.6
         shares.append([rates["coverage"] for rates in classes.values()])
@@ -172,7 +175,7 @@ def test_a_rare_class_that_overlaps_a_common_one_is_covered(cli):
     line = next(s for s in cli("evaluate", "new.csv").stdout.splitlines() if "slip" in s)
     assert line.endswith(share)
     evidence = gather(lvq_edge.load(), *labelled("new.csv"))
-    shown = tables.classes(evidence.model, evidence, evidence.tally.confusion, list(classes))
+    shown = class_table(evidence.model, evidence, evidence.tally.confusion, list(classes))
     assert shown.rows[list(classes).index("slip")][shown.header.index("coverage")] == share
 
 

@@ -131,6 +131,7 @@ def test_light_commands_leave_the_heavy_libraries_alone(cli, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "lvq_edge", *arguments]
     imports = subprocess.run(command, capture_output=True, text=True, check=True, env={}).stderr
     assert "click" in imports
-    assert not any(f" {name}\n" in imports for name in ("numba", "polars", "scipy", "sklearn"))
+    heavy = "numba", "polars", "scipy", "sklearn", "matplotlib"
+    assert not any(f" {name}\n" in imports for name in heavy)
     # Loaded with the commands, NumPy would start its threads before `main` can limit them.
     assert (" numpy\n" in imports) == (arguments != ["--help"])

@@ -26,43 +26,43 @@ def test_every_form_against_one_row_at_a_time(name, monkeypatch):
     monkeypatch.setattr(explain, "CELLS_AT_ONCE", 100)  # so that the rows take several pieces
     model, raw, _ = whole_model(name)
     raw, form, places = raw[:40], model.trained.form, model.record.places
-    told, x = model.explain(raw), model.fixed.scaling.apply(raw)
-    assert np.array_equal(np.array(model.classes)[told.winner], model.predict(raw))
+    reasons, x = model.explain(raw), model.fixed.scaling.apply(raw)
+    assert np.array_equal(np.array(model.classes)[reasons.winner], model.predict(raw))
     for at, (row, distances) in enumerate(zip(raw, model.fixed.form.distances(x), strict=True)):
         first = distances.argmin()
-        second = np.where(model.fixed.labels == told.winner[at], np.inf, distances).argmin()
-        assert (told.prototype[at], told.runner_up_prototype[at]) == (first, second)
-        assert told.runner_up[at] == model.fixed.labels[second]
+        second = np.where(model.fixed.labels == reasons.winner[at], np.inf, distances).argmin()
+        assert (reasons.prototype[at], reasons.runner_up_prototype[at]) == (first, second)
+        assert reasons.runner_up[at] == model.fixed.labels[second]
         own, other = (form.contributions(row, k, places[k]) for k in (first, second))
         support = np.maximum(other - own, 0)
-        named = told.features[at] >= 0
+        named = reasons.features[at] >= 0
         expected = np.sort(support)[::-1][:3] / max(support.sum(), 1e-300)
-        assert np.allclose(np.nan_to_num(told.shares[at]), expected, atol=1e-4)
-        assert np.allclose(support[told.features[at][named]], np.sort(support)[::-1][:3][named])
+        assert np.allclose(np.nan_to_num(reasons.shares[at]), expected, atol=1e-4)
+        assert np.allclose(support[reasons.features[at][named]], np.sort(support)[::-1][:3][named])
 
 
 def test_the_feature_that_decides_is_named():
     model, raw, _ = whole_model(data=one_telling_feature(), per_class=1, rank=4)
-    told = model.explain(raw)
-    assert (told.features[:, 0] == 2).all() and told.shares[:, 0].mean() > 0.9
+    reasons = model.explain(raw)
+    assert (reasons.features[:, 0] == 2).all() and reasons.shares[:, 0].mean() > 0.9
 
 
 def test_an_outlier_names_the_feature_that_left_its_range():
     model, raw, y = whole_model(data=one_telling_feature(1000), per_class=1, rank=4)
     model, row = model.calibrated(raw, y, outlier_rate=0.02), np.array([[0, 25, 0, 0]])
     assert model.verdicts(row) == ["outlier"]
-    told = model.explain(row)
-    assert (told.features.tolist(), told.shares[0, 0]) == ([[1, -1, -1]], 1)
+    reasons = model.explain(row)
+    assert (reasons.features.tolist(), reasons.shares[0, 0]) == ([[1, -1, -1]], 1)
 
 
 def test_where_gamma_overturns_the_nearest_the_prototypes_follow():
     model, raw, _ = whole_model(data=blobs(classes=2, spread=2))
     fixed = replace(model.fixed, rules=Rules(border=Border(0, 20_000)))
     record = replace(model.record, calibration=Calibration(Targets(reject_rate=0.1), 9, "by hand"))
-    told = replace(model, fixed=fixed, record=record).explain(raw)
-    assert (told.winner != model.explain(raw).winner).any()
-    assert np.array_equal(fixed.labels[told.prototype], told.winner)
-    assert np.array_equal(fixed.labels[told.runner_up_prototype], told.runner_up)
+    reasons = replace(model, fixed=fixed, record=record).explain(raw)
+    assert (reasons.winner != model.explain(raw).winner).any()
+    assert np.array_equal(fixed.labels[reasons.prototype], reasons.winner)
+    assert np.array_equal(fixed.labels[reasons.runner_up_prototype], reasons.runner_up)
 
 
 def test_the_command_adds_columns_that_are_safe_in_a_spreadsheet(cli):

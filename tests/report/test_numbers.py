@@ -47,15 +47,17 @@ def test_a_long_file_is_counted_whole_and_sampled_evenly(monkeypatch):
     found = Evidence(MODEL)
     for rows in np.split(np.arange(9000), 45):
         found.add(Preprocessor(MODEL.fixed)(raw[rows]), labels[rows], MODEL.classes)
-        assert sum(len(piece.keys) for piece in found._pieces) <= 600
+        assert sum(len(piece[0]) for piece in found._reservoir._pieces) <= 600
     whole = gather(MODEL, raw, np.array(MODEL.classes)[labels])
     assert np.array_equal(found.tally.confusion, whole.tally.confusion)
     assert np.array_equal(found.by_margin, whole.by_margin)
 
     sample = found.sample()
-    assert np.bincount(sample.labels).tolist() == [146, 145, 9]
-    assert np.bincount(sample.labels, found.weights(sample)) == pytest.approx(np.bincount(labels))
+    assert np.bincount(sample.labels).tolist() == [145, 145, 9]
+    assert np.bincount(sample.labels, sample.weights) == pytest.approx(np.bincount(labels))
     assert sample.values[sample.labels == 0, 0].mean() == pytest.approx(2250, rel=0.15)
+    assert (np.diff(sample.values[:, 0]) < 0).mean() == pytest.approx(0.5, abs=0.1)  # shuffled
+    assert np.bincount(sample.at_most(90).labels).tolist() == [29, 29, 9]
 
 
 def test_the_plane_of_a_metric_of_rank_two_keeps_every_distance():

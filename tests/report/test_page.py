@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from float_forms import bumps
+from msgspec.structs import replace
 from tables import EXAMPLES, blobs, write_table
 from tools import require
 from whole_models import whole_model
@@ -34,7 +35,7 @@ document.querySelector('pre').textContent = JSON.stringify({
     smallest: Math.min(...all('svg').map(s => Math.min(s.clientWidth, s.clientHeight))),
     cut: all('svg text').filter(t => sticksOut(t, t.ownerSVGElement)).map(t => t.textContent),
     cells: all('td, th').map(cell => cell.textContent),
-    strangers: all('script, img').length,
+    injected: all('script, img').length,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
 })"></iframe><pre></pre>"""  # noqa: E501
 
@@ -99,7 +100,7 @@ def test_in_chromium_every_name_is_text_and_nothing_is_cut_off(classes, tmp_path
     for plot in ("prototypes", "relevances", "relevance matrix"):
         assert set(FEATURES) <= set(seen["plots"][plot])
     assert {*FEATURES, *classes} <= set(seen["cells"])
-    assert (seen["cut"], seen["strangers"], seen["overflow"]) == ([], 0, 0)
+    assert (seen["cut"], seen["injected"], seen["overflow"]) == ([], 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -170,3 +171,23 @@ def test_bad_data_leaves_the_earlier_page(cli, small):
     write_table("data.csv", small[1][:3] * np.nan, small[2][:3])
     cli("report", "data.csv", fails=True)
     assert Path("report.html").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("target", "flash", "ram"),
+    [
+        ("cortex-m4", "at most", "at most"),
+        ("cortex-m55", "at most", "estimate"),
+        ("generic", "estimate", "estimate"),
+    ],
+)
+def test_only_a_bound_is_called_one(target, flash, ram, tmp_path):
+    model = whole_model()[0]
+    write_report(replace(model, record=replace(model.record, target=target)), tmp_path / "a.html")
+    page = (tmp_path / "a.html").read_text("utf-8")
+    tiles = re.findall("</b>(.*?)</div>", page)
+    assert tiles == [f"flash, {flash}", f"RAM, {ram}", f"cycles on {target}, estimate"]
+    bounds = dict(re.findall(r"<td>([\w-]+)</td>(?:<td>[\d,]+</td>){3}<td>([a-z].*?)</td>", page))
+    assert bounds.keys() == set(TARGETS)
+    named = [bounds[core] for core in ("cortex-m4", "cortex-m55", "generic")]
+    assert named == ["flash, RAM", "flash", "none"]

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from lvq_edge import GMLVQ, load
-from lvq_edge.report import tables
 from lvq_edge.report.evidence import gather
 from lvq_edge.report.metric import typical_readings
+from lvq_edge.report.page import prototype_table
 from lvq_edge.training.forms import Mapped
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trained import Trained
@@ -54,7 +54,7 @@ def test_the_readings_follow_an_adapted_sensor(extremes):
 def test_no_minimum_is_above_its_maximum(extremes, given):
     model, data = as_version_1(extremes[0]), extremes[1:]
     readings = typical_readings(model, gather(model, *data[:given]) if given else None).values
-    shown = np.array([row[2:] for row in tables.prototypes(model, readings).rows], float)
+    shown = np.array([row[2:] for row in prototype_table(model, readings).rows], float)
     assert shown.shape == (6, 2)
     assert (shown[:, 0] < shown[:, 1]).all()
 

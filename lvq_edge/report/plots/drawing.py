@@ -25,10 +25,23 @@ from lvq_edge.text import printable
 BLUE, RED, GREY, INK = "#2b6cb0", "#c53030", "#a0aec0", "#1a202c"
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 LONGEST_NAME = 28
-LETTER = 0.0092  # inches of width, for each point of a font's size
+LETTER_WIDTH = 0.0092  # inches of width, for each point of a font's size
 MOST_TICKS = 48
 MOST_IN_LEGEND = 10
 MOST_DOTS = 4000
+STYLE = {
+    "svg.fonttype": "none",
+    "font.size": 8.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "axes.edgecolor": "#718096",
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "xtick.color": "#4a5568",
+    "ytick.color": "#4a5568",
+}
+POINTS = 72  # to an inch
+DPI = 160  # of the dots of a scatter plot
+NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
 def model_of(model: Any) -> SavedModel:
@@ -51,7 +64,7 @@ def labelled_evidence(model: SavedModel, X: Any, y: Any) -> Evidence:
 def axes_or_new(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
-    from matplotlib import pyplot  # which picks a backend; the page needs none
+    from matplotlib import pyplot  # This picks a backend, which the page does not need.
 
     return pyplot.subplots(layout="constrained")[1]
 
@@ -76,24 +89,24 @@ def number(value: float) -> str:
     return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value + 0:.4g}"
 
 
-def name_ticks(axis: Axis, names: Sequence[str], places: np.ndarray | None = None) -> None:
-    """Of many names, an even choice is shown. Long ones stand upright under the plot."""
-    places = np.arange(len(names)) if places is None else places
+def name_ticks(axis: Axis, names: Sequence[str], positions: np.ndarray | None = None) -> None:
+    """Of many names, every nth is shown. Names that would overlap under the plot are turned."""
+    positions = np.arange(len(names)) if positions is None else positions
     every = -(-len(names) // MOST_TICKS)
     labels = [short(name) for name in names[::every]]
-    ax, places, turn = axis.axes, places[::every], 0
+    ax, positions, turn = axis.axes, positions[::every], 0
     if axis is ax.xaxis:
-        gaps = np.diff(places) * letters_to_a_cell(ax)
+        gaps = np.diff(positions) * letters_to_a_cell(ax)
         halves = np.array([len(label) + 0.5 for label in labels]) / 2
         turn = 90 if (halves[:-1] + halves[1:] > gaps).any() else 0
     axis.set_tick_params(length=0)
-    axis.set_ticks(places, labels, rotation=turn, **PLAIN)
+    axis.set_ticks(positions, labels, rotation=turn, **PLAIN)
 
 
 def letters_to_a_cell(ax: Axes) -> float:
-    """How many fit across one unit of x."""
+    """How many letters fit across one unit of x."""
     inches = ax.bbox.width / ax.figure.dpi / np.ptp(ax.get_xlim())
-    return inches / (LETTER * rcParams["font.size"])
+    return inches / (LETTER_WIDTH * rcParams["font.size"])
 
 
 def percent_ticks(*axes: Axis) -> None:
@@ -122,21 +135,6 @@ def colour_bar(ax: Axes, image: AxesImage, label: str, **style: Any) -> None:
     ax.figure.colorbar(image, ax=ax, label=label, fraction=0.04, pad=0.02, aspect=30, **style)
 
 
-STYLE = {
-    "svg.fonttype": "none",
-    "font.size": 8.5,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "axes.edgecolor": "#718096",
-    "axes.linewidth": 0.6,
-    "axes.formatter.useoffset": False,
-    "xtick.color": "#4a5568",
-    "ytick.color": "#4a5568",
-}
-POINTS = 72  # to an inch
-DPI = 160  # of the dots of a scatter plot
-NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-
-
 def inline_svg(plot: Callable[..., object], name: str, width: float, height: float) -> Markup:
     """The axes are `width` x `height` inches, and their labels add to that."""
     stream = io.StringIO()
@@ -144,7 +142,7 @@ def inline_svg(plot: Callable[..., object], name: str, width: float, height: flo
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((width, height), POINTS)
         plot(ax=figure.add_subplot(figure.add_gridspec(left=0, right=1, bottom=0, top=1)[0]))
-        # Measuring here spares the trial drawing that "tight" would make.
+        # Finding the box here spares the trial drawing that bbox_inches="tight" would make.
         frame = figure.get_tightbbox(RendererSVG(1, 1, io.StringIO())).padded(0.06)
         figure.savefig(stream, format="svg", dpi=DPI, bbox_inches=frame, metadata=NO_METADATA)
     opening, rest = stream.getvalue().partition("<svg")[2].split(">", 1)

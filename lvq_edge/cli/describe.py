@@ -1,13 +1,27 @@
-"""`lvq-edge report`"""
+"""`lvq-edge info` and `lvq-edge report`: a model on the terminal, and on an HTML page."""
 
 from pathlib import Path
 
 import click
 
-from lvq_edge.cli.options import model_option, reading_options
+from lvq_edge.cli.options import TARGET, json_option, model_option, reading_options
+from lvq_edge.cli.summary import print_summary
 from lvq_edge.cli.text import field
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
+
+
+@click.command()
+@model_option
+@click.option("--target", type=TARGET, help="The core.  [default: the one trained for]")
+@json_option
+def info(model_file: Path, target: str | None, as_json: bool) -> None:
+    """Describe a model and what it costs on the device."""
+    from lvq_edge.model import load
+    from lvq_edge.report.summary import of_model
+
+    model = load(model_file)
+    print_summary(of_model(model, target or model.record.target), as_json)
 
 
 @click.command()
@@ -23,6 +37,7 @@ from lvq_edge.errors import require
 )
 def report(sources: tuple[str, ...], reading: ReadOptions, model_file: Path, output: Path) -> None:
     """Write one offline page that shows the model, and how it does on DATA."""
+    from lvq_edge.cli.inputs import read_inputs
     from lvq_edge.model import load
     from lvq_edge.report.evidence import Evidence
     from lvq_edge.report.page import check_destination, write_report
@@ -30,13 +45,12 @@ def report(sources: tuple[str, ...], reading: ReadOptions, model_file: Path, out
     model, evidence = load(model_file), None
     check_destination(output)
     if sources:
-        from lvq_edge.cli.inputs import read_inputs
-
         evidence, need_labels = Evidence(model), bool(reading.label or reading.label_from)
         for inputs in read_inputs(model, sources, reading, need_labels):
             evidence.add(inputs.prepared, inputs.labels, inputs.classes)
-        require(evidence.rows, "no row has all of its features")
-    # Names without their folders, since the page is made to be passed on.
+        unit = model.fixed.frontend.unit
+        require(evidence.rows, f"no {unit} has all of its features; fill in the empty cells")
+    # The page is made to be passed on, so it names the files without their folders.
     names = [Path(source).absolute().name for source in sources]
     write_report(model, output, evidence, title=model_file.name, sources=names)
     click.echo(field("Wrote", str(output)))

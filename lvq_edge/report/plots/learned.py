@@ -10,7 +10,6 @@ from matplotlib.ticker import PercentFormatter
 from lvq_edge.errors import require
 from lvq_edge.report import metric
 from lvq_edge.report.evidence import NO_LABEL
-from lvq_edge.report.metric import typical_readings
 from lvq_edge.report.plots import drawing
 from lvq_edge.report.plots.drawing import (
     BLUE,
@@ -23,9 +22,9 @@ from lvq_edge.report.plots.drawing import (
 )
 from lvq_edge.saved.model import SavedModel
 
-REACH = 2.5  # in spreads: where a prototype's colour is fullest
+COLOUR_RANGE = 2.5  # in standard deviations: where a reading's colour is fullest
 MOST_WRITTEN = 300  # cells that get their number
-SMALL_DIGITS = 1.3  # that fit in the place of a letter
+SMALL_DIGITS = 1.3  # how many small digits fit in the width of a letter
 MOST_CURVES = 200
 PEAKS_NAMED = 5
 BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
@@ -36,16 +35,16 @@ def plot_prototypes(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None
     model, ax = drawing.model_of(model), drawing.axes_or_new(ax)
     shown = metric.most_relevant(metric.relevance_matrix(model), MOST_TICKS)
     order, columns = np.argsort(model.fixed.labels, kind="stable"), model.record.columns
-    readings = typical_readings(model, drawing.evidence_of(model, X, y)).values[order]
-    spreads = ((readings - columns.centre) / columns.spread)[:, shown].T
+    readings = metric.typical_readings(model, drawing.evidence_of(model, X, y)).values[order]
+    deviations = ((readings - columns.centre) / columns.spread)[:, shown].T
     values = model.fixed.frontend.in_sensor_units(readings)[:, shown].T
-    image = drawing.heat_map(ax, spreads, "RdBu_r", -REACH, REACH)
+    image = drawing.heat_map(ax, deviations, "RdBu_r", -COLOUR_RANGE, COLOUR_RANGE)
     names = [model.fixed.features[j] for j in shown]
     drawing.name_ticks(ax.yaxis, names)
     room = SMALL_DIGITS * drawing.letters_to_a_cell(ax)
     if values.size <= MOST_WRITTEN and all(len(number(value)) <= room for value in values.flat):
         for (row, column), value in np.ndenumerate(values):
-            is_dark = abs(spreads[row, column]) > 0.6 * REACH
+            is_dark = abs(deviations[row, column]) > 0.6 * COLOUR_RANGE
             drawing.write_cell(ax, row, column, number(value), is_dark, "small")
     else:
         beside = ax.get_yaxis_transform()
@@ -59,7 +58,7 @@ def plot_prototypes(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None
     if len(present) <= MOST_TICKS:
         ax.vlines(ends[:-1], -0.5, len(shown) - 0.5, INK, linewidth=0.8)
     ax.set_xlabel("prototypes, by class")
-    label = "spreads from the centre of the training data"
+    label = "standard deviations from the mean of the training data"
     ax.figure.colorbar(
         image, ax=ax, label=label, location="top", fraction=0.03, pad=0.02, aspect=40
     )
@@ -74,7 +73,7 @@ def plot_prototype_curves(
     shown = np.argsort(model.fixed.labels, kind="stable")[
         :: -(-model.fixed.form.size // MOST_CURVES)
     ]
-    readings = typical_readings(model, drawing.evidence_of(model, X, y)).values
+    readings = metric.typical_readings(model, drawing.evidence_of(model, X, y)).values
     values = model.fixed.frontend.in_sensor_units(readings[shown])
     colours = drawing.class_colours(len(model.classes))
     ax.set_prop_cycle(color=colours[model.fixed.labels[shown]])
@@ -85,7 +84,7 @@ def plot_prototype_curves(
 
 
 def plot_relevances(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The diagonal of Lambda: a bar for each feature, or a line over many."""
+    """The diagonal of the relevance matrix: a bar for each feature, or a line over many."""
     model, ax = drawing.model_of(model), drawing.axes_or_new(ax)
     shares, names = np.diag(metric.relevance_matrix(model)), model.fixed.features
     if len(names) <= MOST_TICKS:
@@ -108,12 +107,12 @@ def plot_relevances(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_relevance_matrix(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Lambda over the 48 most relevant features, each scaled to a spread of 1."""
+    """The matrix over the 48 most relevant features, each scaled to a standard deviation of 1."""
     model, ax = drawing.model_of(model), drawing.axes_or_new(ax)
     matrix = metric.relevance_matrix(model)
     shown = metric.most_relevant(matrix, MOST_TICKS)
-    reach = np.abs(matrix).max() or 1
-    image = drawing.heat_map(ax, matrix[np.ix_(shown, shown)], "RdBu_r", -reach, reach)
+    largest = np.abs(matrix).max() or 1
+    image = drawing.heat_map(ax, matrix[np.ix_(shown, shown)], "RdBu_r", -largest, largest)
     for axis in (ax.xaxis, ax.yaxis):
         drawing.name_ticks(axis, [model.fixed.features[j] for j in shown])
     drawing.colour_bar(ax, image, "")
@@ -124,7 +123,7 @@ def plot_class_relevances(model: Any, *, ax: Axes | None = None) -> Axes:
     """For a model with local metrics, the relevance profile of each class."""
     model = drawing.model_of(model)
     shares = metric.class_relevances(model)
-    require(shares is not None, "this model has one metric for all classes")
+    require(shares is not None, "this model has one metric for all classes; use plot_relevances")
     assert shares is not None
     ax = drawing.axes_or_new(ax)
     shown = metric.most_relevant(metric.relevance_matrix(model), MOST_TICKS)
@@ -136,7 +135,7 @@ def plot_class_relevances(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_projection(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The prototypes and up to 4,000 rows, in the plane where the metric parts them most.
+    """The prototypes and up to 4,000 rows, in the plane where the metric separates them most.
 
     A row has the colour of its class, or without `y` that of its answer.
     """
@@ -154,7 +153,7 @@ def plot_projection(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None
         size = np.clip(20_000 / len(dots), 6, 18)
         xs, ys = dots.T
         ax.scatter(xs, ys, size, colours[labels], alpha=0.55, linewidths=0, rasterized=True)
-        low, high = np.quantile(dots, [0.01, 0.99], axis=0)  # a glitch must not shrink the rest
+        low, high = np.quantile(dots, [0.01, 0.99], axis=0)  # An outlier must not shrink the rest.
         framed = np.vstack([points, dots.clip(low - (high - low) / 2, high + (high - low) / 2)])
     size = np.clip(5000 / len(points), 8, 70)
     style: dict[str, Any] = {"edgecolors": INK, "linewidths": size / 140 + 0.2, "marker": "D"}
@@ -164,7 +163,11 @@ def plot_projection(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None
     low, high = framed.min(axis=0), framed.max(axis=0)
     room = np.where(high > low, 0.05 * (high - low), 1)
     across, up = (f"axis {n}: {share:.0%}" for n, share in enumerate(plane.shares, 1))
-    up = up if plane.spare is None else f"{short(model.fixed.features[plane.spare])}, in spreads"
+    up = (
+        up
+        if plane.spare is None
+        else f"{short(model.fixed.features[plane.spare])}, in standard deviations"
+    )
     ax.set(xlim=(low[0] - room[0], high[0] + room[0]), ylim=(low[1] - room[1], high[1] + room[1]))
     ax.set_xlabel(across)
     ax.set_ylabel(up, **PLAIN)

@@ -1,4 +1,4 @@
-"""Plots of how the integer model answers."""
+"""Plots of results: the model's answers, its training and search, and its footprint."""
 
 from typing import Any
 
@@ -8,31 +8,26 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import PowerNorm
 
 from lvq_edge.errors import require
+from lvq_edge.export.footprint import Footprint, estimate
+from lvq_edge.export.targets import TARGETS, bounded_figures
 from lvq_edge.report import evidence as curves
-from lvq_edge.report.evidence import Evidence
 from lvq_edge.report.plots import drawing
 from lvq_edge.report.plots.drawing import BLUE, GREY, INK, MOST_IN_LEGEND, RED, short
-from lvq_edge.saved.model import SavedModel
+from lvq_edge.report.tally import false_positive_rate
 from lvq_edge.training import objectives
 
 MOST_COUNTED = 30  # classes whose cells have room for a number
 WORST_NAMED = 5
-MOST_REJECTED = 0.9  # past it, the few rows left give noise
-
-
-def confusion_for(
-    model: SavedModel, evidence: Evidence | None
-) -> tuple[np.ndarray, list[str]] | None:
-    """That of the labelled data, or else the one held out in training, with its classes."""
-    if evidence and evidence.labelled:
-        return evidence.tally.confusion, evidence.tally.classes
-    return (model.record.held_out.integer, model.classes) if model.record.held_out else None
+MOST_REJECTED = 0.9  # Past this share, too few rows are left for a steady accuracy.
+MOST_POINTS = 60  # of a learning curve; more epochs are averaged
+SCORES_SHOWN = 0.12  # under the best, so that poor candidates do not flatten the others
+UNITS = {"flash": "bytes of flash", "ram": "bytes of RAM", "cycles": "cycles"}
 
 
 def plot_confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Rows of each true class by answer. Without data, those that training held out."""
     model = drawing.model_of(model)
-    found = confusion_for(model, drawing.evidence_of(model, X, y))
+    found = curves.confusion_for(model, drawing.evidence_of(model, X, y))
     require(found, "this model has no held-out results, so the plot needs X and y")
     assert found is not None
     (confusion, names), known = found, len(model.classes)
@@ -44,7 +39,7 @@ def plot_confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None 
 
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     image = drawing.heat_map(ax, shares, "Blues", 0, 1)
-    image.set_norm(PowerNorm(0.5, 0, 1))  # so that rare errors show
+    image.set_norm(PowerNorm(0.5, 0, 1))  # The square root makes rare errors visible.
     if known <= MOST_COUNTED:
         digits, size = (6, "medium") if len(answers) <= 4 else (4 - (len(answers) > 12), "small")
         for row, column in np.argwhere(counts):
@@ -57,7 +52,7 @@ def plot_confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None 
 
 
 def count_text(count: float, digits: int) -> str:
-    """Repeated cross-validation gives fractions."""
+    """A count in at most so many digits. Repeated cross-validation can make it a fraction."""
     if count < 10:
         return f"{count:.2g}"
     if count < 10**digits:
@@ -82,9 +77,8 @@ def plot_roc(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Ax
     confusion, lines = evidence.tally.confusion, []
     for label in named:
         lines += ax.plot(*rocs[label], color=colours[label], linewidth=1.3)
-        alarms = np.delete(confusion, label, axis=0)
-        place = alarms[:, label].sum() / alarms.sum(), objectives.recalls(confusion)[label]
-        ax.plot(*place, "o", color=colours[label], markeredgecolor=INK, clip_on=False)
+        point = false_positive_rate(confusion, label), objectives.recalls(confusion)[label]
+        ax.plot(*point, "o", color=colours[label], markeredgecolor=INK, clip_on=False)
     names = [f"{short(model.classes[label])}: area {rocs[label].area:.4f}" for label in named]
     drawing.legend(ax, lines, names, loc="lower right")
     ax.set_xscale("symlog", linthresh=0.001, linscale=0.4)
@@ -104,8 +98,8 @@ def plot_reject_curve(model: Any, X: Any, y: Any = None, *, ax: Axes | None = No
     ax.plot(rejected, accuracy, color=BLUE, label="rejecting by margin")
     results = evidence.tally.results()
     if results["rejected"] < 1:
-        place = results["rejected"], results["accuracy"]
-        ax.plot(*place, "o", color=RED, markeredgecolor=INK, clip_on=False, label="this model")
+        point = results["rejected"], results["accuracy"]
+        ax.plot(*point, "o", color=RED, markeredgecolor=INK, clip_on=False, label="this model")
     ax.legend(loc="lower right", frameon=False)
     drawing.percent_ticks(ax.xaxis, ax.yaxis)
     low = min(accuracy.min(), results["accuracy"] or 1, 0.99)
@@ -140,4 +134,70 @@ def plot_agreement(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes
         drawing.percent_ticks(ax.xaxis, ax.yaxis)
         ax.set(xlabel="float recall of a class", ylabel="integer recall")
     ax.axline((1, 1), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    return ax
+
+
+def plot_learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The mean cost and the share of errors in each epoch, on the rows that it drew."""
+    curve = drawing.model_of(model).trained.curve
+    require(len(curve), "this model has no learning curve")
+    numbered = np.column_stack([np.arange(1, len(curve) + 1), curve[:, :2]])
+    blocks = np.array_split(numbered, min(len(curve), MOST_POINTS))
+    epochs, cost, errors = np.array([block.mean(axis=0) for block in blocks]).T
+    ax = drawing.axes_or_new(ax)
+    marker = "." if len(cost) < 30 else ""
+    ax.plot(epochs, errors, color=BLUE, marker=marker, linewidth=1.2)
+    drawing.percent_ticks(ax.yaxis)
+    ax.locator_params("x", integer=True)
+    ax.set(xlabel="epoch", ylim=(0, 1.05 * errors.max() or 1))
+    ax.set_ylabel("training errors", color=BLUE)
+    beside = ax.twinx()
+    beside.plot(epochs, cost, color=RED, marker=marker, linewidth=1.2)
+    beside.set_ylabel("cost", color=RED)
+    return ax
+
+
+def plot_trade_off(model: Any, cost: str = "flash", *, ax: Axes | None = None) -> Axes:
+    """The cross-validated score of each candidate of the search, against "flash" or "cycles"."""
+    model = drawing.model_of(model)
+    record = model.record
+    require(cost in ("flash", "cycles"), "cost must be 'flash' or 'cycles'")
+    require(record.tried, "this model was not chosen by a search; lvq_edge.train runs one")
+    ax, tried = drawing.axes_or_new(ax), sorted(record.tried, key=lambda t: getattr(t, cost))
+    sizes = np.array([max(getattr(t, cost), 1) for t in tried])
+    scores, chosen = np.array([t.score for t in tried]), np.array([t.chosen for t in tried])
+    best = np.maximum.accumulate(scores)
+    ax.step(sizes, best, where="post", color=BLUE, linewidth=1, label="best up to this size")
+    ax.plot(sizes, scores, "o", color=GREY, markersize=4, label="candidate")
+    ax.plot(sizes[chosen], scores[chosen], "o", color=RED, markeredgecolor=INK, label="chosen")
+    if budget := record.flash_budget if cost == "flash" else record.cycle_budget:
+        ax.axvline(budget, color=INK, linestyle=":", linewidth=1, label="budget")
+    if (floor := min([best[-1] - SCORES_SHOWN, *scores[chosen] - 0.01])) > scores.min():
+        ax.set_ylim(floor, best[-1] + 0.005)
+    ax.set_xscale("log", base=2)
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    drawing.percent_ticks(ax.yaxis)
+    ax.legend(loc="lower right", framealpha=0.85, edgecolor="none")
+    ax.set(
+        xlabel=f"{UNITS[cost]} on {record.target}",
+        ylabel=objectives.score_name(model.trained.recipe),
+    )
+    return ax
+
+
+def plot_footprint(model: Any, cost: str = "cycles", *, ax: Axes | None = None) -> Axes:
+    """The "flash", "ram" or "cycles" on each target, marked as an upper bound or an estimate."""
+    model = drawing.model_of(model)
+    require(cost in Footprint._fields, "cost must be 'flash', 'ram' or 'cycles'")
+    ax = drawing.axes_or_new(ax)
+    sizes = [getattr(estimate(model.fixed, target), cost) for target in TARGETS]
+    colours = [BLUE if target == model.record.target else GREY for target in TARGETS]
+    labels = [
+        f"{'at most' if cost in bounded_figures(target) else 'about'} {size:,}"
+        for target, size in zip(TARGETS, sizes, strict=True)
+    ]
+    ax.bar_label(ax.barh(TARGETS, sizes, color=colours), labels, padding=3)
+    ax.set(
+        xlim=(0, 1.35 * max(sizes)), ylim=(len(sizes) - 0.5, -0.5), xlabel=UNITS[cost], xticks=[]
+    )
     return ax
