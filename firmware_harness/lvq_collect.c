@@ -8,8 +8,8 @@ void lvq_probe_put(int32_t value)
     *next++ = value;
 }
 
-void lvq_probe_collect(int32_t stage, const void *inputs, uint32_t rows, int32_t *outputs)
+void lvq_probe_collect(int32_t check, const void *inputs, uint32_t rows, int32_t *outputs)
 {
     next = outputs;
-    lvq_probe_run(stage, inputs, rows);
+    lvq_probe_run(check, inputs, rows);
 }

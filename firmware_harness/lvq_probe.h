@@ -8,18 +8,18 @@
 extern "C" {
 #endif
 
-/* Runs a stage over `rows` rows, and hands every output to lvq_probe_put. */
-void lvq_probe_run(int32_t stage, const void *inputs, uint32_t rows);
+/* Runs a check over `rows` rows, and hands every output to lvq_probe_put. */
+void lvq_probe_run(int32_t check, const void *inputs, uint32_t rows);
 void lvq_probe_put(int32_t value);
 
 /* The hot path alone, for timing. */
 int32_t lvq_probe_predict(const int16_t x[]);
 
-/* Runs a stage and stores its outputs; see lvq_collect.c. */
+/* Runs a check and stores its outputs; see lvq_collect.c. */
 #if defined(_WIN32)
 __declspec(dllexport)
 #endif
-void lvq_probe_collect(int32_t stage, const void *inputs, uint32_t rows, int32_t *outputs);
+void lvq_probe_collect(int32_t check, const void *inputs, uint32_t rows, int32_t *outputs);
 
 #ifdef __cplusplus
 }

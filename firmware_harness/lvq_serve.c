@@ -12,7 +12,7 @@
 int main(void)
 {
     struct {
-        uint64_t stage, rows, input_size, output_size;
+        uint64_t check, rows, input_size, output_size;
     } request;
 #if defined(_WIN32)
     _setmode(_fileno(stdin), _O_BINARY);
@@ -24,7 +24,7 @@ int main(void)
         if (!inputs || !outputs || (fread(inputs, request.input_size, 1U, stdin) != 1U)) {
             return 1;
         }
-        lvq_probe_collect((int32_t)request.stage, inputs, (uint32_t)request.rows, outputs);
+        lvq_probe_collect((int32_t)request.check, inputs, (uint32_t)request.rows, outputs);
         fwrite(outputs, request.output_size, 1U, stdout);
         fflush(stdout);
         free(inputs);

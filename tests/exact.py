@@ -1,4 +1,4 @@
-"""Assert that exported C gives the integer model's bits, in every stage that `verify` compares."""
+"""Assert that exported C gives the integer model's bits, in every check of `verify`."""
 
 import tempfile
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 from tools import require
 
 from lvq_edge.export.header import render_header
+from lvq_edge.fixed.preprocessing import Preprocessor
 from lvq_edge.verify.check import check_on
 from lvq_edge.verify.compilers import CLANG, GCC, best_compiler
 from lvq_edge.verify.cores import M0PLUS, M4, M55
@@ -16,7 +17,7 @@ from lvq_edge.verify.firmware import QEMU, Qemu
 from lvq_edge.verify.header import read_header
 from lvq_edge.verify.host import Host
 from lvq_edge.verify.probe import Probe
-from lvq_edge.verify.stage import Vectors
+from lvq_edge.verify.stages import data_rows
 
 UBSAN = Host(["-O0", "-fsanitize=undefined", "-fsanitize-trap=undefined"])
 CORES = [Emulated(core, best_compiler(core)) for core in (M0PLUS, M4)]
@@ -31,17 +32,21 @@ def assert_same_bits(model, raw=None, *, x=None, on=(UBSAN, *CORES), target="cor
     """
     rows = edge_rows(model)
     if raw is not None:
-        rows = Vectors.of(model, np.asarray(raw, np.float32)).then(rows)
+        rows = rows_of(model, raw).then(rows)
     if x is not None:
         x = np.asarray(x, np.int16)
         given = rows.pick(np.arange(len(x)) % len(rows.x))
-        if not model.windows:
-            given = Vectors.of(model, model.scaling.restore(x).astype(np.float32))
+        if model.frontend.unit == "row":
+            given = rows_of(model, model.scaling.restore(x))
         rows = given._replace(x=x).then(rows)
     probe = probe_of(model, render_header(model, target))
     for machine in on:
         require_tools_of(machine)
         check_on(machine, probe, rows)
+
+
+def rows_of(model, raw):
+    return data_rows(model, Preprocessor(model)(np.asarray(raw, np.float32)))
 
 
 def probe_of(model, header_text):

@@ -12,7 +12,7 @@ from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
 
 if TYPE_CHECKING:
-    from lvq_edge.verify.check import Agreement, Footprint
+    from lvq_edge.verify.check import Agreement, MeteredFootprint
 
 TOOL_CHAIN = ("ziglang", "unicorn", "capstone", "elftools")
 
@@ -76,8 +76,8 @@ def verify(
     from lvq_edge.verify.firmware import write_harness
     from lvq_edge.verify.header import read_header
     from lvq_edge.verify.host import Host
+    from lvq_edge.verify.machines import machines_for, user_machines
     from lvq_edge.verify.probe import Probe
-    from lvq_edge.verify.user_machine import user_machines
 
     model = load(model_file)
     probe = Probe(model.fixed, read_header(header_file, model.fixed))
@@ -89,7 +89,7 @@ def verify(
         own = user_machines(compiler, target_cores)
     host = next((machine for machine in own if isinstance(machine, Host)), Host())
     own_cores = [machine for machine in own if not isinstance(machine, Host)]
-    machines = [*check.machines_for(target, qemu), *own_cores]
+    machines = [*machines_for(target, qemu), *own_cores]
 
     batches = read_inputs(model, sources, reading, need_labels=False) if sources else ()
     on_host, rows = check.check_on_host(model.fixed, probe, (one.prepared for one in batches), host)
@@ -105,7 +105,7 @@ def verify(
     binding_cores = cores.CORES_OF_TARGET[limits.target] if has_budget else ()
     measure = partial(check.footprint, model.fixed, probe, rows)
     measured = {core: measure(core) for core in dict.fromkeys([*target_cores, *binding_cores])}
-    click.echo(f"\nMeasured for {probe.header.prefix}_{probe.hot_path} at -O2:")
+    click.echo(f"\nMeasured for {probe.header.prefix}_{probe.hot_path.name} at -O2:")
     click.echo("\n".join(map(_footprint_line, measured.values())))
     if own_cores:
         click.echo("With your compiler and flags, to which no budget applies:")
@@ -140,7 +140,7 @@ def _kernel_lines(held: list[str], ran: dict[str, str | None]) -> str:
     return "\n".join(lines)
 
 
-def _footprint_line(footprint: "Footprint") -> str:
+def _footprint_line(footprint: "MeteredFootprint") -> str:
     from lvq_edge.verify.compilers import CLANG, GCC
 
     line = f"  {footprint.core.title} ({footprint.compiler}): flash {footprint.flash} B"

@@ -44,7 +44,8 @@ class Reservoir:
         piece = [keys, labels, *columns]
         if not (stays := keys <= self._highest_keys[labels]).all():
             piece = [array[stays] for array in piece]
-        self._pieces.append(piece)
+        if len(piece[0]) or not self._pieces:
+            self._pieces.append(piece)
         self._held += len(piece[0])
         if self._held > 1.5 * self._limit:
             self._thin()

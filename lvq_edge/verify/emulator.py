@@ -10,9 +10,9 @@ from elftools.elf.elffile import ELFFile
 from unicorn import arm_const, riscv_const
 
 from lvq_edge.files import scratch_folder
-from lvq_edge.verify import faults
 from lvq_edge.verify.compilers import Arguments, Compiler, build_for_core
 from lvq_edge.verify.cores import Core
+from lvq_edge.verify.probe import Fault, watchdog
 
 # Each region ends at unmapped memory, so that a read or write past its end faults.
 FLASH, RAM, INPUT, OUTPUT = 0x0800_0000, 0x2000_0000, 0x2400_0000, 0x2800_0000
@@ -65,7 +65,7 @@ class Emulator:
     def _power_on(self, core: Core) -> None:
         name = f"UC_CPU_{core.emulated_as}"
         if hasattr(arm_const, name):
-            # UC_MODE_MCLASS would make every core an M33, which forgives what an M0 does not.
+            # UC_MODE_MCLASS would make every core an M33, which allows what faults on an M0.
             self.cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
             self.cpu.ctl_set_cpu_model(getattr(arm_const, name))
             self._registers = [getattr(arm_const, f"UC_ARM_REG_{r}") for r in ARM_REGISTERS]
@@ -94,12 +94,12 @@ class Emulator:
         ):
             self.cpu.reg_write(register, value)
         # Unicorn's own time limit keeps a second core busy with waiting.
-        with faults.watchdog(self.cpu.emu_stop, work):
+        with watchdog(self.cpu.emu_stop, work):
             try:
                 self.cpu.emu_start(self._entry, RETURN)
             except unicorn.UcError as error:
-                raise faults.Fault(f"faulted: {error}") from error
+                raise Fault(f"faulted: {error}") from error
             if self.cpu.reg_read(self._counter) != RETURN:
-                raise faults.Fault("halted the core")
+                raise Fault("halted the core")
         result = self.cpu.reg_read(self._registers[2])
         return result - (result >> 31 << 32)

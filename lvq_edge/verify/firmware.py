@@ -13,7 +13,6 @@ import numpy as np
 
 from lvq_edge.export.folder import write_folder
 from lvq_edge.files import scratch_folder
-from lvq_edge.verify import faults
 from lvq_edge.verify.compilers import (
     Arguments,
     Compiler,
@@ -22,19 +21,29 @@ from lvq_edge.verify.compilers import (
     require_program,
 )
 from lvq_edge.verify.cores import M0, Core
-from lvq_edge.verify.probe import Case, Probe, Run, harness_files, render, write_sources
+from lvq_edge.verify.probe import (
+    Case,
+    Fault,
+    Probe,
+    Run,
+    harness_files,
+    render,
+    time_limit,
+    timed_out,
+    write_sources,
+)
 from lvq_edge.verify.stage import Vectors
 
 QEMU = "qemu-system-arm"
 BOARD_ROOM = 16 << 10  # bytes of vectors, which leaves room in a part with 32 KiB of flash
 QEMU_ROOM = 256 << 10
-QEMU_FLASH, QEMU_RAM = 512 << 10, 512 << 10  # what the smallest machine can be given
+QEMU_FLASH, QEMU_RAM = 512 << 10, 512 << 10  # fits every machine of QEMU that is used
 
 
 def portable_files(probe: Probe, cases: Sequence[Case]) -> dict[str, bytes]:
     """All of the image but the start-up code and lvq_board.h's functions."""
-    timed = next(case for case in cases if case.stage.name == f"model_{probe.hot_path}")
-    width = probe.widths["raw"]
+    timed = next(case for case in cases if case.check.name == f"model_{probe.hot_path.name}")
+    width = probe.hot_path.width
     vectors = render("lvq_vectors.c.j2", cases=cases, timed=timed, timed_width=width, words=words)
     fixed = harness_files("lvq_main.c", "lvq_board.h", "lvq_vectors.h")
     return probe.files() | fixed | {"lvq_vectors.c": vectors.encode()}
@@ -111,7 +120,7 @@ def qemu_command(core: Core, image: Path) -> list[str]:
 def echoed_outputs(command: Sequence[str], cases: Sequence[Case]) -> Iterator[np.ndarray]:
     """Run a simulator on an image that was built with LVQ_ECHO, and split what it prints."""
     work = sum(case.work for case in cases)
-    seconds = faults.time_limit(work)
+    seconds = time_limit(work)
     with tempfile.TemporaryFile() as log:
         try:
             subprocess.run(
@@ -119,16 +128,16 @@ def echoed_outputs(command: Sequence[str], cases: Sequence[Case]) -> Iterator[np
             )
             fault = None
         except subprocess.TimeoutExpired:
-            fault = faults.timed_out(work)
+            fault = timed_out(work)
         log.seek(0)
         printed = log.read().decode(errors="replace").strip()
     values = np.array(re.findall(r"put (-?\d+)", printed), np.int32)
     last_line = printed.rpartition("\n")[2]
-    return split_outputs(values, cases, fault or faults.Fault(f"stopped after: {last_line}"))
+    return split_outputs(values, cases, fault or Fault(f"stopped after: {last_line}"))
 
 
 def split_outputs(
-    values: np.ndarray, cases: Sequence[Case], if_short: faults.Fault
+    values: np.ndarray, cases: Sequence[Case], if_short: Fault
 ) -> Iterator[np.ndarray]:
     for case in cases:
         outputs, values = np.split(values, [case.expected.size])

@@ -14,9 +14,9 @@ import numpy as np
 
 from lvq_edge.errors import LvqError
 from lvq_edge.files import scratch_folder
-from lvq_edge.verify import faults, host_worker
+from lvq_edge.verify import host_worker
 from lvq_edge.verify.compilers import CLANG, ZIG_CC, UserCompiler, build_for_host
-from lvq_edge.verify.probe import Case, Probe, Run, harness_files, write_sources
+from lvq_edge.verify.probe import Case, Fault, Probe, Run, harness_files, watchdog, write_sources
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Host:
         """The command that starts the worker."""
         start = "lvq_serve.c" if self.compiler else "lvq_windows.c"
         sources = write_sources(folder, probe.files() | harness_files("lvq_collect.c", start))
-        # Windows wants these endings, and other systems do not mind them.
+        # Windows needs these suffixes, and other systems ignore them.
         if self.compiler:
             self.compiler.build([*self.flags, *sources], folder / "probe.exe", for_core=False)
             return [str(folder / "probe.exe")]
@@ -73,7 +73,7 @@ def ask(worker: subprocess.Popen[bytes], case: Case) -> np.ndarray:
     assert worker.stdin and worker.stdout
     size = 4 * case.expected.size
     request = host_worker.REQUEST.pack(case.place, len(case.inputs), case.inputs.nbytes, size)
-    with faults.watchdog(worker.kill, case.work):
+    with watchdog(worker.kill, case.work):
         with suppress(OSError):  # a broken pipe, which Windows reports as EINVAL
             worker.stdin.write(request + case.inputs.tobytes())
             worker.stdin.flush()
@@ -81,5 +81,5 @@ def ask(worker: subprocess.Popen[bytes], case: Case) -> np.ndarray:
         if len(answer) < size:
             status = worker.wait()
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            raise faults.Fault(f"crashed: {cause}")
+            raise Fault(f"crashed: {cause}")
     return np.frombuffer(answer, np.int32)

@@ -3,7 +3,7 @@
 import struct
 import sys
 
-REQUEST = struct.Struct("4Q")  # stage, rows, bytes of input that follow, bytes of output
+REQUEST = struct.Struct("4Q")  # check, rows, bytes of input that follow, bytes of output
 
 
 def serve(library: str) -> None:
@@ -13,9 +13,9 @@ def serve(library: str) -> None:
     ffi.cdef("void lvq_probe_collect(int32_t, const void *, uint32_t, void *);")
     collect = ffi.dlopen(library).lvq_probe_collect
     while request := sys.stdin.buffer.read(REQUEST.size):
-        stage, rows, input_size, output_size = REQUEST.unpack(request)
+        check, rows, input_size, output_size = REQUEST.unpack(request)
         inputs, outputs = sys.stdin.buffer.read(input_size), bytearray(output_size)
-        collect(stage, ffi.from_buffer(inputs), rows, ffi.from_buffer(outputs))
+        collect(check, ffi.from_buffer(inputs), rows, ffi.from_buffer(outputs))
         sys.stdout.buffer.write(outputs)
         sys.stdout.buffer.flush()
 

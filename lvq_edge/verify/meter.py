@@ -19,8 +19,8 @@ from lvq_edge.verify.compilers import GCC, Arguments, Compiler
 from lvq_edge.verify.cores import Core
 from lvq_edge.verify.emulator import FLASH, RETURN, STACK_TOP, Emulator, Image, link_alone
 
-STACK_WATCHED, PAINT = 0x4_0000, b"\xa5"
-TAKEN_BRANCH = {"m0plus": 1, "m4": 2}
+STACK_WATCHED, PAINT = 0x4_0000, b"\xa5"  # The stack is painted to find its high-water mark.
+TAKEN_BRANCH = {"m0plus": 1, "m4": 2}  # extra cycles
 GLUE = """\
 #ifdef __cplusplus
 extern "C"
@@ -62,18 +62,20 @@ def measure(
     image = link(header, core, compiler, flags, call)
     emulator = Emulator(core, image)
     emulator.cpu.mem_write(STACK_TOP - STACK_WATCHED, PAINT * STACK_WATCHED)
-    clock = Clock(emulator.cpu, str(core.timing))
+    counter = _CycleCounter(emulator.cpu, str(core.timing))
     results = []
     for row, offset in zip(x, cycle(offsets)):
         padding = bytes((row.nbytes + offset) % 4)
-        results.append((emulator.call(emulator.place_input(row.tobytes() + padding)), *clock.lap()))
+        results.append(
+            (emulator.call(emulator.place_input(row.tobytes() + padding)), *counter.lap())
+        )
     stack = bytes(emulator.cpu.mem_read(STACK_TOP - STACK_WATCHED, STACK_WATCHED)).lstrip(PAINT)
     answers, instructions, cycles = np.array(results).T
     return Measurement(answers, instructions, cycles, image.flash, image.static_ram + len(stack))
 
 
-class Clock:
-    """Adds up the cost of the straight runs of code that a core executes."""
+class _CycleCounter:
+    """Adds up the cost of the basic blocks that a core executes."""
 
     def __init__(self, cpu: unicorn.Uc, timing: str) -> None:
         self._timing = timing
@@ -100,7 +102,7 @@ class Clock:
 
 
 def block_cost(code: bytes, timing: str) -> tuple[int, int]:
-    """Instructions and cycles of one straight run of code, less the cost of a taken branch."""
+    """Instructions and cycles of one basic block, less the cost of a taken branch."""
     decoder = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
     count = cycles = 0
     after_load = False

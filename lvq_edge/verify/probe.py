@@ -1,8 +1,10 @@
-"""The C that runs the stages, and the one comparison of its outputs with Python's."""
+"""The probe: the C that runs the checks, and the comparison of its outputs with Python's."""
 
 import re
+import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -12,11 +14,10 @@ import numpy as np
 
 from lvq_edge.errors import LvqError
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.verify.faults import Fault
 from lvq_edge.verify.header import Header
 from lvq_edge.verify.interface import compiled_constants
-from lvq_edge.verify.stage import Stage, Vectors, evenly
-from lvq_edge.verify.stages import stages_of
+from lvq_edge.verify.stage import Check, Vectors, evenly
+from lvq_edge.verify.stages import checks_of, hot_path_of
 
 C_TYPES = {
     "raw": "float",
@@ -25,18 +26,24 @@ C_TYPES = {
     "samples": "int16_t",
     None: "int16_t",
 }
-WORK_ON_A_CORE = 20_000_000
+WORK_ON_A_CORE = 20_000_000  # multiply-adds in one call
+PATIENCE = 20.0  # seconds
+SLOWEST_RATE = 1e6  # multiply-adds a second, far below any emulator's
 
 
 class Mismatch(LvqError):
     """The C and the integer model disagree."""
 
 
+class Fault(LvqError):
+    """A crash or an endless loop. The text continues a sentence about the function."""
+
+
 class Case(NamedTuple):
-    """A stage, given by its place in the probe too, with a block of rows."""
+    """A check with a block of rows. `place` is the index of the check in the probe."""
 
     place: int
-    stage: Stage
+    check: Check
     inputs: np.ndarray
     expected: np.ndarray
     numbers: np.ndarray  # of the rows in the user's data; 0 for an edge row
@@ -46,27 +53,21 @@ class Case(NamedTuple):
 class Probe:
     def __init__(self, model: FixedModel, header: Header) -> None:
         self.header = header
-        self.stages = [*stages_of(model), *compiled_constants(header.interface)]
-        self._self_test_rows = 2 * len(model.classes)
-        self.hot_path = "stream_push" if model.windows else "predict"
-        channels, windows = len(model.frontend.channels), model.windows
-        stretch = windows.length + windows.hop if windows else 0
-        self.widths = {"raw": channels, "whole": channels, "x": len(model.features), None: 1}
-        self.widths["samples"] = stretch * channels
-        # Multiply-adds for a row, roughly. It limits the rows of one call, and so its time.
-        self.work = (model.form.size + len(model.features)) * len(model.features)
-        self._push_work = 2 * stretch * (channels + len(model.features))
+        self.checks = [*checks_of(model), *compiled_constants(header.interface)]
+        self.hot_path = hot = hot_path_of(model)
+        channels, features = len(model.frontend.channels), len(model.features)
+        self.widths = {None: 1, "raw": channels, "whole": channels, "x": features}
+        self.widths[hot.takes] = hot.calls * hot.width
+        # Rough multiply-adds for a row. They limit the rows of one call, and so its time.
+        classifier = (model.form.size + features) * features
+        self.work = dict.fromkeys(C_TYPES, classifier)
+        self.work["samples"] = 2 * classifier + hot.work
+        self.work[None] = 2 * len(model.classes) * classifier + hot.work  # for the self test
 
-    def work_of(self, takes: str | None) -> int:
-        """Of one row of a stage."""
-        if takes is None:
-            return self.work * self._self_test_rows + self._push_work
-        return 2 * self.work + self._push_work if takes == "samples" else self.work
-
-    def row_size(self, stage: Stage) -> int:
+    def row_size(self, check: Check) -> int:
         """Bytes of the inputs and outputs of one row."""
-        value_size = 2 if C_TYPES[stage.takes] == "int16_t" else 4
-        return value_size * self.widths[stage.takes] + 4 * len(stage.outputs)
+        value_size = 2 if C_TYPES[check.takes] == "int16_t" else 4
+        return value_size * self.widths[check.takes] + 4 * len(check.outputs)
 
     def files(self) -> dict[str, bytes]:
         source = render("lvq_probe.c.j2", probe=self, c_types=C_TYPES)
@@ -85,24 +86,24 @@ class Probe:
     ) -> list[Case]:
         """With `room`, the rows are thinned until inputs and outputs take about so many bytes.
 
-        `only` picks the stages by what they take.
+        `only` picks the checks by what they take.
         """
-        given = [(place, stage) for place, stage in enumerate(self.stages) if stage.takes in only]
-        # The smallest stages go first, and leave the room that they do not need to the rest.
+        given = [(place, check) for place, check in enumerate(self.checks) if check.takes in only]
+        # The smallest checks go first, and leave the room that they do not need to the rest.
         given.sort(key=lambda entry: (entry[1].takes is not None, self.row_size(entry[1])))
         cases: list[Case] = []
         taken = 0
-        for place, stage in given:
-            row_work, row_size, kept = self.work_of(stage.takes), self.row_size(stage), rows
+        for place, check in given:
+            row_work, row_size, kept = self.work[check.takes], self.row_size(check), rows
             if room:
                 share = (room - taken) // (len(given) - len(cases))
                 most = min(share // row_size, WORK_ON_A_CORE // row_work)
                 kept = rows.pick(evenly(len(rows.x), max(most, 1)))
-            inputs = stage.inputs(kept)
-            numbers = np.zeros(len(inputs), int) if stage.takes is None else kept.numbers
+            inputs = check.inputs(kept)
+            numbers = np.zeros(len(inputs), int) if check.takes is None else kept.numbers
             taken += row_size * len(inputs)
             work = row_work * len(inputs)
-            cases.append(Case(place, stage, inputs, stage.expected(inputs), numbers, work))
+            cases.append(Case(place, check, inputs, check.expected(inputs), numbers, work))
         return sorted(cases, key=lambda case: case.place)
 
 
@@ -130,7 +131,7 @@ def compare(title: str, run: Run, cases: Sequence[Case]) -> int:
     """The number of values compared, all of them equal."""
     answers = run(cases)
     for case in cases:
-        place = f"{case.stage.name} on {title}"
+        place = f"{case.check.name} on {title}"
         try:
             outputs = next(answers).reshape(case.expected.shape)
         except Fault as fault:
@@ -143,14 +144,37 @@ def compare(title: str, run: Run, cases: Sequence[Case]) -> int:
 def first_difference(case: Case, outputs: np.ndarray) -> str:
     row, column = np.argwhere(outputs != case.expected)[0]
     values = f"{outputs[row, column]} in C and {case.expected[row, column]} in Python"
-    difference = f"{case.stage.outputs[column]} is {values}"
-    if case.stage.takes is None:
+    difference = f"{case.check.outputs[column]} is {values}"
+    if case.check.takes is None:
         return difference
     if case.numbers[row]:
-        unit = "window" if case.stage.takes == "samples" else "row"
+        unit = "window" if case.check.takes == "samples" else "row"
         return f"{difference}, for {unit} {case.numbers[row]:,} of the data"
     shown = ", ".join(map(str, case.inputs[row, :8])) + ", ..." * (case.inputs.shape[1] > 8)
     return f"{difference}, for the edge row {shown}"
+
+
+def time_limit(work: int) -> float:
+    return PATIENCE + work // SLOWEST_RATE
+
+
+def timed_out(work: int) -> Fault:
+    return Fault(f"did not return within {time_limit(work):g} s")
+
+
+@contextmanager
+def watchdog(stop: Callable[[], object], work: int) -> Iterator[None]:
+    """Calls `stop` when the time for `work` runs out. A Fault that follows is one of time."""
+    timer, deadline = threading.Timer(time_limit(work), stop), time.monotonic() + time_limit(work)
+    timer.start()
+    try:
+        yield
+    except Fault:
+        if time.monotonic() < deadline:
+            raise
+        raise timed_out(work) from None
+    finally:
+        timer.cancel()
 
 
 def harness_files(*names: str) -> dict[str, bytes]:

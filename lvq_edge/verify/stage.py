@@ -1,4 +1,4 @@
-"""One comparison between the C and the integer model, whatever machine runs the C."""
+"""A `Check` compares one C function with the integer model, on the inputs in `Vectors`."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -8,11 +8,11 @@ import numpy as np
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
 
-INT32 = np.iinfo(np.int32)
+INT16, INT32 = np.iinfo(np.int16), np.iinfo(np.int32)
 
 
 class Vectors(NamedTuple):
-    """Equally many inputs in each of the types that the C takes: one for a row or a window."""
+    """Test inputs in each of the types that the C takes, with one entry for a row or a window."""
 
     raw: np.ndarray  # float32
     whole: np.ndarray  # int32
@@ -22,22 +22,14 @@ class Vectors(NamedTuple):
 
     @classmethod
     def of(cls, model: FixedModel, raw: np.ndarray) -> "Vectors":
-        """From rows in the sensor's units, or the samples of one recording."""
-        return cls.of_prepared(model, Preprocessor(model)(raw))
+        """From the rows of a table, in the sensor's units."""
+        return cls.of_prepared(Preprocessor(model)(raw))
 
     @classmethod
-    def of_prepared(
-        cls, model: FixedModel, prepared: Preprocessed, block: slice = slice(None), first: int = 1
-    ) -> "Vectors":
-        raw, x, windows = prepared.raw[prepared.rows[block]], prepared.x[block], model.windows
+    def of_prepared(cls, prepared: Preprocessed, first: int = 1) -> "Vectors":
+        """All but the `samples`, which `data_rows` adds where a stage takes them."""
+        raw, x = prepared.raw[prepared.rows], prepared.x
         samples = np.zeros((len(x), 0), np.int16)
-        if windows:
-            reach = np.arange(-windows.hop, windows.length)
-            taken = (
-                prepared.samples.take(at + reach, axis=0, mode="clip")
-                for at in prepared.starts[block]
-            )
-            samples = deferred([stretch.ravel for stretch in taken])
         return cls(raw, nearest_int32(raw), x, samples, first + np.arange(len(x)))
 
     def column(self, name: str) -> np.ndarray:
@@ -54,9 +46,51 @@ class Vectors(NamedTuple):
         return Vectors(*map(np.concatenate, zip(self, others, strict=True)))
 
 
+class Check(NamedTuple):
+    """`code` runs for each row `in`, in order, and hands each of its `outputs` to `put`.
+
+    `setup` runs before the first row and may declare state. Both speak of `model_` and `MODEL_`,
+    whatever the header's own prefix. `expect` gives Python's outputs for a block of rows.
+    """
+
+    name: str
+    takes: str | None  # a field of Vectors; a check that takes None runs once
+    outputs: Sequence[str]
+    code: str
+    expect: Callable[[np.ndarray], np.ndarray]
+    setup: str = ""
+    is_end_to_end: bool = False  # Its outputs depend on later stages, so it runs after theirs.
+
+    def inputs(self, rows: Vectors) -> np.ndarray:
+        if self.takes is None:
+            return np.zeros((1, 1), np.int16)
+        return rows.column(self.takes)
+
+    def expected(self, inputs: np.ndarray) -> np.ndarray:
+        return np.reshape(self.expect(inputs), (len(inputs), len(self.outputs)))
+
+
+Stage = Check
+
+
+class HotPath(NamedTuple):
+    """The function that firmware calls for each row or sample, whose footprint is reported."""
+
+    name: str  # without the prefix
+    takes: str  # the field of Vectors that holds its inputs
+    calls: int  # for one entry of that field
+    width: int  # of the int16 input of one call
+    work: int  # rough multiply-adds for one entry, besides those of the classifier
+    body: str  # C statements that return its answer for `x`
+    metered: str  # the same as a C expression, in which {p} stands for the prefix
+    expect: Callable[[np.ndarray], np.ndarray]  # its answers to consecutive calls
+
+
 def deferred(makers: Sequence[Callable[[], np.ndarray]]) -> np.ndarray:
-    """A column of functions that each give an int16 row. A row of samples can take 8 MB, so the
-    edge rows are made only when a machine is about to run them."""
+    """A column of functions that each give an int16 row.
+
+    A row of samples can take 8 MB, so the edge rows are made only when a machine is to run them.
+    """
     return np.array(makers, object)
 
 
@@ -68,29 +102,6 @@ def evenly(total: int, count: int) -> np.ndarray:
 def nearest_int32(values: np.ndarray) -> np.ndarray:
     finite = np.where(np.isnan(values), 0, values).astype(np.float64)
     return np.rint(finite.clip(INT32.min, INT32.max)).astype(np.int32)
-
-
-class Stage(NamedTuple):
-    """`code` runs for each row `in`, in order, and hands each of its `outputs` to `put`.
-
-    `setup` runs before the first row and may declare state. Both speak of `model_` and `MODEL_`,
-    whatever the header's own prefix. `expect` gives Python's outputs for a block of rows.
-    """
-
-    name: str
-    takes: str | None  # a field of Rows; a stage that takes None runs once
-    outputs: Sequence[str]
-    code: str
-    expect: Callable[[np.ndarray], np.ndarray]
-    setup: str = ""
-
-    def inputs(self, rows: Vectors) -> np.ndarray:
-        if self.takes is None:
-            return np.zeros((1, 1), np.int16)
-        return rows.column(self.takes)
-
-    def expected(self, inputs: np.ndarray) -> np.ndarray:
-        return np.reshape(self.expect(inputs), (len(inputs), len(self.outputs)))
 
 
 def put_each(array: str, count: int) -> str:

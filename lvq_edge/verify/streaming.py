@@ -1,4 +1,7 @@
-"""Comparing the window stage, one sample at a time."""
+"""The checks and inputs of the window stage, which takes one sample at a time.
+
+One entry of `Vectors.samples` holds two consecutive windows, and so `length + hop` samples.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,12 +10,12 @@ import numpy as np
 
 from lvq_edge.fixed.frontend.windows import MISSING, Windows
 from lvq_edge.fixed.model import INVALID, PENDING, FixedModel
-from lvq_edge.verify.stage import Stage, deferred
+from lvq_edge.fixed.preprocessing import Preprocessed
+from lvq_edge.verify.stage import INT16, Check, HotPath, Vectors, deferred
 
-INT16 = np.iinfo(np.int16)
 PUSH = "model_stream_push"
 
-# Features follow the samples that should complete a window, whatever the C says of them.
+# The features are read where a window should be complete, even if the C says that it is not.
 PUSH_EACH = """\
 model_stream_init(&stream);
 for (int32_t i = 1; i <= (int32_t)MODEL_WINDOW + MODEL_HOP; i++) {
@@ -37,22 +40,21 @@ while ((waited < MODEL_WINDOW) && (model_stream_push(&stream, x) == MODEL_PENDIN
 put(waited);
 put(MODEL_MISSING);"""
 
-# For the meter: one call, whose state outlives it.
+PUSH_ONE = """\
+static model_stream_t stream; /* all zeros, as after model_stream_init */
+return model_stream_push(&stream, x);"""
+
+# The branch for a null `x` never runs. It makes the flash include `model_stream_init`.
 METERED_PUSH = (
     "({{ static {p}_stream_t stream; if (!x) {{ {p}_stream_init(&stream); return 0; }}"
     " {p}_stream_push(&stream, x); }})"
 )
 
 
-def streaming(model: FixedModel) -> Iterator[Stage]:
-    """A row is a stretch of two consecutive windows."""
-    windows = model.windows
-    if not windows:
-        return
-
-    def expect(stretches: np.ndarray) -> np.ndarray:
-        samples, parts = stretches.reshape(-1, len(windows.channels)), []
-        firsts = np.arange(len(stretches)) * (windows.length + windows.hop)
+def checks(model: FixedModel, windows: Windows) -> Iterator[Check]:
+    def expect(pairs: np.ndarray) -> np.ndarray:
+        samples, parts = pairs.reshape(-1, len(windows.channels)), []
+        firsts = np.arange(len(pairs)) * (windows.length + windows.hop)
         for starts, wait in ((firsts, windows.length), (firsts + windows.hop, windows.hop)):
             measures = windows.measure(samples, starts)
             x = model.scaling.apply(measures)
@@ -66,15 +68,20 @@ def streaming(model: FixedModel) -> Iterator[Stage]:
             outputs += [f"{kind}{name!r} of {window}" for name in model.features]
         outputs.append(f"the class of {window}")
     state = "static model_stream_t stream;"
-    yield Stage(PUSH, "samples", outputs, PUSH_EACH, expect, state)
+    yield Check(PUSH, "samples", outputs, PUSH_EACH, expect, state, is_end_to_end=True)
     outputs = ["its answer", "the samples until the next window", "MODEL_MISSING"]
     expected = np.array([INVALID, windows.length - 1, MISSING])
-    yield Stage(
-        f"{PUSH} of a missing sample", None, outputs, PUSH_MISSING, lambda _: expected, state
-    )
+    name = f"{PUSH} of a missing sample"
+    yield Check(name, None, outputs, PUSH_MISSING, lambda _: expected, state, is_end_to_end=True)
 
 
-def pushed(model: FixedModel, windows: Windows, samples: np.ndarray) -> np.ndarray:
+def hot_path(model: FixedModel, windows: Windows) -> HotPath:
+    calls, channels = windows.length + windows.hop, len(windows.channels)
+    work, expect = 2 * calls * (channels + len(model.features)), partial(_pushed, model, windows)
+    return HotPath("stream_push", "samples", calls, channels, work, PUSH_ONE, METERED_PUSH, expect)
+
+
+def _pushed(model: FixedModel, windows: Windows, samples: np.ndarray) -> np.ndarray:
     """What `model_stream_push` returns for each of the int16 `samples`."""
     starts = np.arange(0, len(samples) - windows.length + 1, windows.hop)
     answers = np.full(len(samples), PENDING)
@@ -83,9 +90,15 @@ def pushed(model: FixedModel, windows: Windows, samples: np.ndarray) -> np.ndarr
     return answers
 
 
-def edge_stretches(windows: Windows, count: int, rng: np.random.Generator) -> np.ndarray:
+def data_inputs(windows: Windows, rows: Vectors, prepared: Preprocessed) -> Vectors:
+    reach = np.arange(-windows.hop, windows.length)
+    pairs = (prepared.samples.take(start + reach, axis=0, mode="clip") for start in prepared.starts)
+    return rows._replace(samples=deferred([pair.ravel for pair in pairs]))
+
+
+def edge_inputs(windows: Windows, rows: Vectors, rng: np.random.Generator) -> Vectors:
     """Signals that drive each sum to its bound, then noise of every size and level."""
-    shape = windows.length + windows.hop, len(windows.channels)
+    count, shape = len(rows.x), (windows.length + windows.hop, len(windows.channels))
     time, channel = np.indices(shape, np.int32, sparse=True)
 
     def square(is_high: np.ndarray) -> np.ndarray:
@@ -102,7 +115,7 @@ def edge_stretches(windows: Windows, count: int, rng: np.random.Generator) -> np
 
     def finished(signal: Callable[[], np.ndarray]) -> np.ndarray:
         samples = np.broadcast_to(signal(), shape).astype(np.int16, order="C").ravel()
-        samples[samples == MISSING] = INT16.min  # as model_quantize has it
+        samples[samples == MISSING] = INT16.min  # model_quantize never gives this value
         return samples
 
     ramp = np.interp(time, [0, shape[0]], [INT16.min, INT16.max])
@@ -112,4 +125,4 @@ def edge_stretches(windows: Windows, count: int, rng: np.random.Generator) -> np
     for octave in range(windows.length.bit_length() - 1):
         signals += [partial(wave, octave, 0), partial(wave, octave, channel)]
     signals += [partial(noise, seed) for seed in rng.integers(1 << 32, size=count)]
-    return deferred([partial(finished, signal) for signal in signals[:count]])
+    return rows._replace(samples=deferred([partial(finished, one) for one in signals[:count]]))

@@ -1,4 +1,4 @@
-"""A wrong header must fail, and the message must name the stage."""
+"""A wrong header must fail, and the message must name the check."""
 
 import re
 
@@ -8,7 +8,7 @@ from forms import FORMS
 
 from lvq_edge.errors import LvqError
 from lvq_edge.export.header import render_header
-from lvq_edge.verify import faults
+from lvq_edge.verify import probe
 from lvq_edge.verify.check import check_on
 from lvq_edge.verify.compilers import CLANG, GCC
 from lvq_edge.verify.cores import M0, M0PLUS, M4
@@ -43,7 +43,7 @@ def check_with(function, body, machine):
         ("model_self_test()", "1", "model_self_test on .* 1 in C and 0 in Python"),
     ],
 )
-def test_each_stage_can_fail(function, body, message):
+def test_each_check_can_fail(function, body, message):
     with pytest.raises(Mismatch, match=message):
         check_with(function, body, HOST)
 
@@ -65,7 +65,7 @@ def test_a_crash_is_reported(machine, message):
 
 @pytest.mark.parametrize("machine", [HOST, CORE, BOARD], ids=["host", "emulated", "qemu"])
 def test_an_endless_loop_is_reported(machine, monkeypatch):
-    monkeypatch.setattr(faults, "PATIENCE", 1.5)
+    monkeypatch.setattr(probe, "PATIENCE", 1.5)
     with pytest.raises(Mismatch, match=r"did not return within [12]\.5 s"):
         check_with("model_quantize_i32(r, x)", "for (;;) {}", machine)
 

@@ -1,4 +1,4 @@
-"""Where the output of the user's own compiler can run, judged by the macros that it defines."""
+"""Chooses the machines that run the probe: for a target, or for the user's own compiler."""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from lvq_edge.errors import LvqError, require
 from lvq_edge.verify import cores
-from lvq_edge.verify.compilers import UserCompiler, require_program
+from lvq_edge.verify.compilers import CLANG, GCC, UserCompiler, best_compiler, require_program
 from lvq_edge.verify.emulated import Emulated
 from lvq_edge.verify.firmware import QEMU, Qemu
 from lvq_edge.verify.host import Host
+from lvq_edge.verify.probe import Machine
 
 HOST_SYSTEMS = {"__unix__", "__APPLE__", "_WIN32"}
 M_PROFILE = {"77", "'M'"}
@@ -23,6 +24,22 @@ CORE_OF_ARCHITECTURE = {
 }
 
 
+def machines_for(target: str, qemu: bool) -> list[Machine]:
+    """Refuses at once where a program that they need is missing."""
+    require(target in cores.CORES_OF_TARGET, f"unknown target {target!r}")
+    chosen: list[Machine] = [
+        (Emulated if core.emulated_as else Qemu)(core, best_compiler(core))
+        for core in cores.CORES_OF_TARGET[target]
+    ]
+    if qemu:
+        require_program(GCC, "build the images for --qemu")
+        boards = [Qemu(c, by) for c in cores.BOARD_CORES for by in (GCC, CLANG)]
+        chosen += [board for board in boards if board not in chosen]
+    if any(isinstance(machine, Qemu) for machine in chosen):
+        require_program(QEMU, "run --qemu" if qemu else f"run code for {target}")
+    return chosen
+
+
 def user_machines(
     compiler: UserCompiler, target_cores: Sequence[cores.Core]
 ) -> list[Host | Emulated | Qemu]:
@@ -31,13 +48,14 @@ def user_machines(
     names_core = any(flag.startswith(("-mcpu", "-march")) for flag in compiler.flags)
     has_core = names_core or compiler.macros.get("__ARM_ARCH_PROFILE") in M_PROFILE
     if has_core or not is_cross or not target_cores[0].gcc_flags:
-        return [user_machine(compiler)]
+        return [_user_machine(compiler)]
     # Clang knows no -mfpu=auto, which is the default of both compilers.
     defaults = (core.gcc_flags.replace("-mfpu=auto", "").split() for core in target_cores)
-    return [user_machine(replace(compiler, flags=(*own, *compiler.flags))) for own in defaults]
+    return [_user_machine(replace(compiler, flags=(*own, *compiler.flags))) for own in defaults]
 
 
-def user_machine(compiler: UserCompiler) -> Host | Emulated | Qemu:
+def _user_machine(compiler: UserCompiler) -> Host | Emulated | Qemu:
+    """Where its code can run, which the macros that it predefines show."""
     macros = compiler.macros
     if macros.get("__ARM_ARCH_PROFILE") in M_PROFILE:
         require("__ARMEB__" not in macros, f"cannot run the big-endian code of {compiler}")
