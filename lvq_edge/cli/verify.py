@@ -103,16 +103,16 @@ def verify(
     limits = binding_limits(model.record, target, *overrides_in(probe.header.text))
     has_budget = bool(limits.flash or limits.cycles)
     binding_cores = cores.CORES_OF_TARGET[limits.target] if has_budget else ()
-    measure = partial(check.footprint, model.fixed, probe, rows)
-    measured = {core: measure(core) for core in dict.fromkeys([*target_cores, *binding_cores])}
+    meter = partial(check.footprint, model.fixed, probe, rows)
+    metered = {core: meter(core) for core in dict.fromkeys([*target_cores, *binding_cores])}
     click.echo(f"\nMeasured for {probe.header.prefix}_{probe.hot_path.name} at -O2:")
-    click.echo("\n".join(map(_footprint_line, measured.values())))
+    click.echo("\n".join(map(_footprint_line, metered.values())))
     if own_cores:
         click.echo("With your compiler and flags, to which no budget applies:")
-        click.echo("\n".join(_footprint_line(measure(one.core, one.compiler)) for one in own_cores))
+        click.echo("\n".join(_footprint_line(meter(one.core, one.compiler)) for one in own_cores))
     click.echo("Cycles are an estimate: Arm's instruction timings, at zero wait states.")
     if has_budget:
-        check.check_budget(model.fixed, limits, map(measured.__getitem__, binding_cores))
+        check.check_budget(model.fixed, limits, map(metered.__getitem__, binding_cores))
         amounts = {"B of flash": limits.flash, "cycles": limits.cycles}
         budget = " and ".join(f"{amount} {unit}" for unit, amount in amounts.items() if amount)
         click.echo(f"Within the budget of {budget} on {limits.target}.")

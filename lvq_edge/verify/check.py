@@ -128,21 +128,21 @@ def footprint(
             return MeteredFootprint(
                 core, compiler, meter.link(header, core, compiler, sources, call).flash
             )
-        measured = meter.measure(header, x, core, compiler, sources, call)
-    if not np.array_equal(measured.answers, hot.expect(x)):
+        metered = meter.measure(header, x, core, compiler, sources, call)
+    if not np.array_equal(metered.answers, hot.expect(x)):
         raise Mismatch(f"mismatch in model_{hot.name} on {core.title} ({compiler}), linked alone")
-    cycles = int(measured.cycles.max())
-    return MeteredFootprint(core, compiler, measured.flash, measured.ram, cycles, len(x))
+    cycles = int(metered.cycles.max())
+    return MeteredFootprint(core, compiler, metered.flash, metered.ram, cycles, len(x))
 
 
-def check_budget(model: FixedModel, limits: Limits, measured: Iterable[MeteredFootprint]) -> None:
+def check_budget(model: FixedModel, limits: Limits, metered: Iterable[MeteredFootprint]) -> None:
     """Refuse a header that is over a limit on one of the cores of `limits.target`.
 
     The estimate stands in for what the meter cannot count, and for what it counted with another
     compiler than the one that budgets are defined for.
     """
     estimated = estimate(model, limits.target)
-    for one in measured:
+    for one in metered:
         if one.compiler == compilers.CLANG and one.core.gcc_flags:
             limits.check(estimated.flash, estimated.cycles)
         else:
