@@ -32,12 +32,12 @@ def assert_same_bits(model, raw=None, *, x=None, on=(UBSAN, *CORES), target="cor
     """
     rows = edge_rows(model)
     if raw is not None:
-        rows = rows_of(model, raw).then(rows)
+        rows = rows_of(model, np.asarray(raw, np.float32)).then(rows)
     if x is not None:
         x = np.asarray(x, np.int16)
         given = rows.pick(np.arange(len(x)) % len(rows.x))
         if model.frontend.unit == "row":
-            given = rows_of(model, model.scaling.restore(x))
+            given = rows_of(model, model.scaling.restore(x).astype(np.float32))
         rows = given._replace(x=x).then(rows)
     probe = probe_of(model, render_header(model, target))
     for machine in on:
@@ -46,7 +46,7 @@ def assert_same_bits(model, raw=None, *, x=None, on=(UBSAN, *CORES), target="cor
 
 
 def rows_of(model, raw):
-    return data_rows(model, Preprocessor(model)(np.asarray(raw, np.float32)))
+    return data_rows(model, Preprocessor(model)(raw))
 
 
 def probe_of(model, header_text):
