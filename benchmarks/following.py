@@ -114,7 +114,7 @@ def trial(model: Model, test: Labelled, drift: Drift, method: str, seed: int) ->
 
 def adapting(name: str, folders: list[Path], drifts: dict[str, Drift], *flags: str) -> None:
     model = trained(folders[0], *flags)
-    data = read_dataset([str(folders[1])], ReadOptions(), stretch=2)
+    data = read_dataset([str(folders[1])], ReadOptions(), 2)  # keeps the runs of consecutive rows
     labels = np.array([model.classes.index(each) for each in data.classes])[data.labels]
     test = gather(model.fixed, [(data.values, labels, data.runs)])
 

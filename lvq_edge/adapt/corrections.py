@@ -53,7 +53,7 @@ def descend(
 def gain_and_offset(examples: Examples) -> Fit:
     # The gain acts about the median of the new rows, where it hardly trades off with the offset.
     median, rows = np.median(examples.samples, axis=0), len(examples.labels)
-    guess = examples.rough_guess()
+    guess, powers = examples.rough_guess(), examples.jacobian_powers
     limits = np.log(np.abs(guess.gain)) + LOG_GAIN_RANGE
 
     def from_start(start: Affine, with_errors: bool = False) -> tuple[float, Fit]:
@@ -61,16 +61,12 @@ def gain_and_offset(examples: Examples) -> Fit:
             logs, shifts = np.split(parameters, 2)
             logs = logs.clip(*limits)
             gain = np.sign(start.gain) * np.exp(logs)
-            return Fit(
-                Affine(gain, median + shifts - gain * median), examples.jacobian_powers @ logs
-            )
+            return Fit(Affine(gain, median + shifts - gain * median), powers @ logs)
 
         def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
             tried, log_jacobian = fit(parameters)
             total, slope = examples.cost_and_gradient(tried, with_errors)
-            by_log = (
-                slope.gain - slope.offset * median
-            ) * tried.gain - rows * examples.jacobian_powers
+            by_log = (slope.gain - slope.offset * median) * tried.gain - rows * powers
             by_log *= parameters[: len(median)] <= limits[1]
             spans = DRIFT_SCALE**2 + parameters**2
             gradient = np.concatenate([by_log, slope.offset]) + 2 * parameters / spans
@@ -130,9 +126,7 @@ class RotationSearch:
         self._examples, self._triples = examples, triples
         scattered = Rotation.from_quat(np.random.default_rng(0).normal(size=(RANDOM_ROTATIONS, 4)))
         self._tried = Rotation.concatenate([Rotation.create_group("O"), scattered])
-        self._costs = np.array(
-            [examples.costs(self._correction(rotation)) for rotation in self._tried]
-        )
+        self._costs = np.array([examples.costs(self._correction(each)) for each in self._tried])
 
     def best(self, rows: np.ndarray) -> Fit:
         """The likeliest rotation for these rows of the examples."""
@@ -177,15 +171,15 @@ class Validated(NamedTuple):
         A rotation is too rigid to earn the `nuisance_gain`. A matrix is so free that fewer errors
         alone do not speak for it.
         """
-        gains, corrected = simpler.costs - self.costs, 1 * simpler.is_wrong - self.is_wrong
-        threshold = CLEAR_GAIN * gains.std() / np.sqrt(len(gains)) + nuisance_gain * (
-            self.method != "rotation"
-        )
-        z_score = corrected.sum() / max(np.sqrt(np.count_nonzero(corrected)), 1)  # McNemar's test
-        is_supported = (
-            z_score > -2 if gains.mean() > threshold else z_score > 2 and self.method != "matrix"
-        )
-        return bool(gains.mean() > LEAST_GAIN and is_supported)
+        gains, errors_saved = simpler.costs - self.costs, 1 * simpler.is_wrong - self.is_wrong
+        threshold = CLEAR_GAIN * gains.std() / np.sqrt(len(gains))
+        threshold += nuisance_gain * (self.method != "rotation")
+        mcnemar = errors_saved.sum() / max(np.sqrt(np.count_nonzero(errors_saved)), 1)
+        if not gains.mean() > LEAST_GAIN:
+            return False
+        if gains.mean() > threshold:
+            return bool(mcnemar > -2)
+        return bool(mcnemar > 2) and self.method != "matrix"
 
 
 def folds_of(labels: np.ndarray) -> np.ndarray:

@@ -418,7 +418,7 @@ def search_facts(model: SavedModel) -> Iterator[Fact]:
     # A candidate that differs from the chosen one only in its settings would look like a repeat.
     shown = [t for t in tried if t.chosen]
     shown += [front[i] for i in picks if all(front[i].description != t.description for t in shown)]
-    advice = "These scores picked the winner (*), so they are optimistic; go by Held out."
+    advice = "* won on these scores, so they are optimistic; go by Held out."
     yield Fact("Search", f"{len(tried)} candidates. {advice}", candidate_table(model, shown))
 
 

@@ -186,14 +186,23 @@ def test_the_oracle_is_asked_once_for_each_row_and_never_for_known_ones():
         learn_actively(GLVQ(1), POOL, lambda rows: [0], 10, batch=5)
 
 
-def test_few_rows_get_plain_glvq_unless_a_metric_clearly_helps(cli):
-    values, labels = load_breast_cancer(return_X_y=True)
-    rows = np.random.default_rng(0).permutation(len(labels))[:40]
-    assert "plain GLVQ" in cli("train", write_table("few.csv", values[rows], labels[rows])).stdout
-    assert load().trained.recipe.metric == "none"
+def accuracy_from_few(cli, values, labels, count):
+    """Of the model that `train` finds on the first rows, on all the others."""
+    cli("train", write_table("few.csv", values[:count], labels[:count]))
+    return np.mean(load().predict(values[count:]) == labels[count:].astype(str))
 
-    labels, noise = np.arange(60) % 2, np.random.default_rng(0).normal(size=(60, 24))
+
+def test_on_few_rows_the_search_is_not_far_behind_plain_glvq(cli):
+    values, labels = load_breast_cancer(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(labels))
+    values, labels = values[order], labels[order]
+    plain = GLVQ(1).fit(values[:40], labels[:40]).score(values[40:], labels[40:])
+    assert accuracy_from_few(cli, values, labels, 40) > plain - 0.03
+
+
+def test_few_rows_get_a_metric_where_it_clearly_helps(cli):
+    labels, noise = np.arange(660) % 2, np.random.default_rng(0).normal(size=(660, 24))
     noise[:, 0] = labels + noise[:, 0] / 20
     noise[:, 1:] += 3 * noise[:, 1:2]  # which a plain distance cannot see past
     noise[:, 0] += noise[:, 1]
-    assert "plain GLVQ" not in cli("train", write_table("few.csv", noise, labels)).stdout
+    assert accuracy_from_few(cli, noise, labels, 60) > 0.9

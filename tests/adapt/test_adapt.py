@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from exact import UBSAN, assert_same_bits
 from float_forms import NAMES, bumps
+from models import behind_windows, random_model
 from msgspec.structs import replace
 from scipy.spatial.transform import Rotation
 from signals import CLASSES, recording, write_samples
@@ -249,6 +250,16 @@ def test_a_long_log_is_sampled_evenly(monkeypatch, model):
     assert 4000 < raw.mean() < 5000
 
 
+def test_windows_are_gathered_across_pieces_and_never_across_runs(monkeypatch):
+    monkeypatch.setattr("lvq_edge.adapt.examples.MOST_CELLS", 400)  # so that they come in blocks
+    fixed, rows = behind_windows(random_model(4, 3), 16, 8, channels=2), np.arange(200)
+    pieces = [(np.tile(at[:, None], 2), at // 100, at // 100) for at in np.split(rows, [37, 150])]
+    raw, labels = gather(fixed, pieces)
+    starts = np.array([*range(0, 85, 8), *range(100, 185, 8)])
+    assert np.array_equal(raw[:, :, 1], starts[:, None] + np.arange(16))
+    assert np.array_equal(labels, starts // 100)
+
+
 def test_triples_go_by_name_or_else_by_place():
     assert triples_in(["t", "max_z", "max_x", "max_y", "AX", "AY", "AZ"]).tolist() == [
         [2, 3, 1],
@@ -264,5 +275,5 @@ def test_an_edited_class_mixture_is_refused(model, tmp_path, table):
     content = json.loads(path.read_text())
     content["record"]["cloud"][table].pop()
     path.write_text(json.dumps(content))
-    with pytest.raises(LvqError, match=r"cloud|mixture"):
+    with pytest.raises(LvqError, match="mixture"):
         load(path)

@@ -97,11 +97,10 @@ def test_the_stated_ratio_of_distances_is_the_one_that_gamma_applies(gamma):
     stated = float(re.search(r"([\d.]+) times", texts(model, "Gamma")[0])[1])
     distances = fixed.form.distances(fixed.scaling.apply(RAW))
     idle, slip = (distances[:, fixed.labels == label].min(axis=1) for label in (0, 1))
+    answers = fixed.predict_raw(RAW)
     is_clear = np.abs(slip / idle / stated - 1) > 0.01  # The text has three digits.
-    assert (model.predict(RAW) != MODEL.predict(RAW)).any()
-    assert np.array_equal(
-        (model.predict(RAW) == "slip")[is_clear], (slip < stated * idle)[is_clear]
-    )
+    assert (answers != MODEL.fixed.predict_raw(RAW)).any()
+    assert np.array_equal((answers == 1)[is_clear], (slip < stated * idle)[is_clear])
 
 
 def test_the_settings_are_flags_that_train_takes(cli):
