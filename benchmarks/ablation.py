@@ -25,7 +25,7 @@ BUDGETS = ({"flash": 2048}, {"flash": 4096, "cycles": 2500})
 PARTS = {
     "distillation": (pipeline, "can_distil", lambda *_: False),
     "kernel-ridge": (distillation, "KERNEL_RIDGE_WEIGHT", 0),
-    "second-start": (optimiser, "STARTS", 1),
+    "ensemble": (distillation, "TEACHERS", 1),
     "longer-final-fit": (candidate, "FINAL_EFFORT", 1),
     "sampled-final-fit": (candidate, "usual_sampling", lambda *_: "uniform"),
     "acquisition": (optimiser, "MOST_TRIALS", optimiser.INITIAL_DESIGN),

@@ -15,10 +15,11 @@ from lvq_edge.saved.model import SavedModel
 from lvq_edge.search.budget import Budget
 from lvq_edge.search.distillation import DISTILLED_NOTE, can_distil, distil
 from lvq_edge.search.frontend import front_end_for
-from lvq_edge.search.optimiser import Progress, final_fit, search
+from lvq_edge.search.optimiser import Progress, search
 from lvq_edge.search.space import Space
 from lvq_edge.training.choices import resolve
 from lvq_edge.training.parallel import cluster, one_blas_thread
+from lvq_edge.training.trainer import train as fit
 
 
 class Outcome(NamedTuple):
@@ -40,7 +41,7 @@ def train(
         # Split: rows to calibrate on are set aside first, and the rest is cut into folds.
         plan = plan_calibration(dataset, targets)
         rows = dataset.take(plan.holdout.train)
-        folds = split(rows)
+        folds = split(rows, front_end.folds)
 
         # The budget covers every stage, so it counts the front end and the rules too.
         stages = front_end.attach, plan.attach_worst_case
@@ -55,11 +56,11 @@ def train(
         found = search(selection.dataset, selection.split, selection.space, examples, report)
 
         # Fit the winner on all rows, and on any that distillation adds.
-        winner, notes = found.winner, [*dataset.notes, *selection.notes, *found.notes]
+        winner, notes = found.ranked[0], [*dataset.notes, *selection.notes, *found.notes]
         if found.held_out and can_distil(selection.space, examples, len(rows.labels)):
-            winner, examples = distil(winner, examples, selection.dataset, folds)
+            winner, examples = distil(found.ranked, examples, selection.dataset, folds)
             notes.append(DISTILLED_NOTE)
-        trained = final_fit(winner, examples)
+        trained = fit(examples.rows, winner.final_recipe(len(examples.rows.y)))
 
         # Quantise, and lay the tables out for the budget.
         trained, fixed = quantized(trained, winner, examples)

@@ -1,7 +1,7 @@
 """Distillation: on a small table, the model learns from teachers that generalise better.
 
-The teachers are the search's winner and kernel ridge regression. They label many synthetic rows,
-and a student of the winner's shape trains on those and on the real ones.
+The teachers are an ensemble of good candidates, and kernel ridge regression. They label many
+synthetic rows, and a student of the winner's shape trains on those and on the real ones.
 """
 
 import numpy as np
@@ -15,15 +15,18 @@ from lvq_edge.fixed.arithmetic import blocks
 from lvq_edge.quantize.candidate import Candidate, TrainingSet
 from lvq_edge.search.kernel_ridge import fit_kernel_ridge, kernel_ridge_work
 from lvq_edge.search.space import Space, work_budget
+from lvq_edge.search.surrogate import most_diverse
+from lvq_edge.training.parallel import in_parallel
 from lvq_edge.training.trained import Trained
 from lvq_edge.training.trainer import train
 
-KERNEL_RIDGE_WEIGHT = 2  # times that of the winner
+TEACHERS = 7
+KERNEL_RIDGE_WEIGHT = 2  # times that of the whole ensemble
 WORK_SHARE = 0.25  # of the search's budget
 STUDENT = {"cost": "soft", "slope": 20.0, "noise": 0.0, "sampling": "uniform", "steps": 900}
 SYNTHETIC_ROWS, NEIGHBOURS = 36_000, 20
 REACH = 0.6  # of the step between two neighbours
-DISTILLED_NOTE = "The model also trained on rows that a larger one labelled (distillation)."
+DISTILLED_NOTE = "The model also trained on rows that an ensemble labelled (distillation)."
 MIXED_SHARE = 0.3  # of the synthetic rows also move up to half way to any other, as in mixup
 
 
@@ -35,14 +38,20 @@ def can_distil(space: Space, examples: TrainingSet, rows: int) -> bool:
 
 
 def distil(
-    winner: Candidate, examples: TrainingSet, dataset: Dataset, split: Split
+    ranked: list[Candidate], examples: TrainingSet, dataset: Dataset, split: Split
 ) -> tuple[Candidate, TrainingSet]:
-    """The student, and its rows: the real ones and the synthetic ones."""
-    rows, recipe = examples.rows, winner.recipe
-    teacher = train(rows, replace(recipe, steps=2 * (recipe.steps or 1)))
-    ridge = fit_kernel_ridge(dataset.values, dataset.labels, split.numbers, teacher)
+    """The student and its rows, real and synthetic. `ranked` are the trials, the winner first."""
+    rows, winner, recipe = examples.rows, ranked[0], ranked[0].recipe
+    # Similar teachers would make the same errors.
+    diverse = most_diverse(ranked[: (len(ranked) + 1) // 2], rows.classes, 1, TEACHERS)
+    recipes = [
+        replace(each.recipe, steps=2 * (each.recipe.steps or 1), seed=recipe.seed ^ (place << 24))
+        for place, each in enumerate(diverse)
+    ]
+    teachers = in_parallel(train, [(rows, each) for each in recipes], locally=True)
+    ridge = fit_kernel_ridge(dataset.values, dataset.labels, split.numbers, teachers)
     synthetic = synthetic_rows(rows, np.random.default_rng(recipe.seed))
-    votes = probabilities(teacher, synthetic, rows.classes)
+    votes = np.mean([probabilities(each, synthetic, rows.classes) for each in teachers], axis=0)
     votes += KERNEL_RIDGE_WEIGHT * ridge.probabilities(synthetic)
     labelled = distinct_rows(
         np.vstack([rows.x, synthetic]),

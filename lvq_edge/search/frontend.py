@@ -40,6 +40,7 @@ class TableFrontEnd:
     """Every column of a table is a feature."""
 
     unit = "row"
+    folds = 3  # With more, the work budget would buy fewer trials.
 
     def __init__(self, dataset: Dataset, _config: TrainConfig) -> None:
         self.dataset = dataset
@@ -61,6 +62,7 @@ class WindowFrontEnd(TableFrontEnd):
     """
 
     unit = "window"
+    folds = 5  # People and recordings are few, so each fit needs most of them.
 
     def __init__(self, dataset: Dataset, config: TrainConfig) -> None:
         self.windows, self.dataset = windowed(dataset, config)

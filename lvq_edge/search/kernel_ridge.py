@@ -30,11 +30,11 @@ class KernelRidge(NamedTuple):
 
 
 def fit_kernel_ridge(
-    values: np.ndarray, labels: np.ndarray, folds: np.ndarray, model: Trained
+    values: np.ndarray, labels: np.ndarray, folds: np.ndarray, ensemble: list[Trained]
 ) -> KernelRidge:
     """`folds` holds the fold of each row; the width and the ridge are cross-validated on them."""
     frame, classes = standard_frame(values), labels.max() + 1
-    axes, targets = halfway_metric(model, frame), np.eye(classes)[labels] - 1 / classes
+    axes, targets = halfway_metric(ensemble, frame), np.eye(classes)[labels] - 1 / classes
     z = embedded(values, frame, axes)
     apart = np.sqrt(2 * z.var(axis=0).sum()) or 1
     some = np.random.default_rng(0).permutation(len(z))[:TUNING_ROWS]
@@ -47,9 +47,9 @@ def fit_kernel_ridge(
     return KernelRidge(frame, *(part.astype(np.float32) for part in (axes, z, weights)))
 
 
-def halfway_metric(model: Trained, frame: Frame) -> np.ndarray:
-    """A map half way, in logarithms, from the plain distance to the model's metric."""
-    metric = model.form.relevance_matrix(frame.spread)
+def halfway_metric(ensemble: list[Trained], frame: Frame) -> np.ndarray:
+    """A map half way, in logarithms, from the plain distance to the ensemble's mean metric."""
+    metric = np.mean([model.form.relevance_matrix(frame.spread) for model in ensemble], axis=0)
     relevances, axes = np.linalg.eigh(metric.astype(np.float64))
     return axes * np.maximum(relevances, 0) ** 0.25
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import Split
@@ -18,20 +17,15 @@ from lvq_edge.search.budget import DEFAULT_FLASH
 from lvq_edge.search.space import Space, work, work_budget
 from lvq_edge.search.surrogate import USUAL_RANK, coordinates, most_diverse, posterior
 from lvq_edge.search.trials import Trials
-from lvq_edge.training.objectives import confusion_of, score
-from lvq_edge.training.parallel import in_parallel
-from lvq_edge.training.trained import Trained
-from lvq_edge.training.trainer import train
 
 INITIAL_DESIGN, MOST_TRIALS = 7, 48
-STARTS = 2
 AT_ONCE = 2  # fixed, so that the outcome does not depend on the number of cores
 
 Progress = Callable[[float, str], None]  # the share of the work that is done, and what goes on
 
 
 class Found(NamedTuple):
-    winner: Candidate
+    ranked: list[Candidate]  # the winner, then the other trials from the best to the worst
     space: Space  # with the default budget, where that applies
     notes: list[str]
     held_out: HeldOut | None = None
@@ -52,7 +46,7 @@ def search(
     if not (shapes := space.shapes(examples)):
         raise LvqError(space.why_empty(examples))
     if not split.folds:
-        return Found(initial_design(shapes, len(dataset.classes))[0], space, notes)
+        return Found(initial_design(shapes, len(dataset.classes))[:1], space, notes)
 
     trials = Trials(dataset, split, prefers_small=not asked.budget.is_given)
     optimise(trials, space, examples, shapes, report)
@@ -62,7 +56,10 @@ def search(
         for index, c in enumerate(trials.candidates)
     )
     held_out = HeldOut(split.method, *trials.nested_confusions())
-    return Found(winner, space, notes, held_out, tried)
+    by_error = (
+        trials.candidates[index] for index in np.argsort(trials.log_errors()[0], stable=True)
+    )
+    return Found(list(dict.fromkeys([winner, *by_error])), space, notes, held_out, tried)
 
 
 def optimise(
@@ -133,17 +130,3 @@ def acquire(
         # Suppose that it comes out as expected, so that the next one looks elsewhere.
         errors, noise = np.append(errors, mean[chosen[-1]]), np.append(noise, noise.min())
     return chosen
-
-
-def final_fit(winner: Candidate, examples: TrainingSet) -> Trained:
-    """Longer than a trial, and from several starts, of which the best on its own rows is kept."""
-    rows = examples.rows
-    recipe = winner.final_recipe(len(rows.y))
-    jobs = [(rows, replace(recipe, seed=recipe.seed ^ (start << 31))) for start in range(STARTS)]
-
-    def fit_of(model: Trained) -> float:
-        return score(
-            recipe, confusion_of(rows.y, model.predict(rows.x), rows.classes, rows.weights)
-        )
-
-    return max(in_parallel(train, jobs, locally=True), key=fit_of)

@@ -1,7 +1,6 @@
 """A Gaussian process over the candidates' log error.
 
-Similar candidates have similar errors. Pooling their results tells where to look next, and keeps
-one lucky score from deciding the search.
+Similar candidates have similar errors. Pooling their results tells where to look next.
 """
 
 from collections.abc import Sequence

@@ -37,7 +37,7 @@ def test_kernel_ridge_finds_a_border_that_its_teacher_cannot_and_bears_a_wild_va
     (x, y), (new, truth) = ring(300, 0), ring(2000, 1)
     x[0, 3] = 1e30
     teacher = train(distinct_rows(x, y, None, 2), Recipe(per_class=1, metric="none"))
-    shares = fit_kernel_ridge(x, y, np.arange(300) % 5, teacher).probabilities(new)
+    shares = fit_kernel_ridge(x, y, np.arange(300) % 5, [teacher]).probabilities(new)
     assert np.mean(shares.argmax(axis=1) == truth) > 0.88 > np.mean(teacher.predict(new) == truth)
 
 
@@ -45,7 +45,7 @@ def test_synthetic_rows_follow_the_teachers_and_real_ones_keep_their_label():
     x, y = ring(300, 0)
     y[:5] = 1 - y[:5]
     dataset, best = Dataset.of(x, y, ["in", "out"]), Candidate(Recipe(steps=300), 6)
-    rows = distil(best, TrainingSet.of(dataset), dataset, split(dataset))[1].rows
+    rows = distil([best], TrainingSet.of(dataset), dataset, split(dataset))[1].rows
     assert len(rows.y) > 30_000
     assert np.mean((np.hypot(rows.x[:, 0], rows.x[:, 1]) > 1.2) == rows.y) > 0.88
     labels = dict(zip(map(bytes, rows.x), rows.y, strict=True))
