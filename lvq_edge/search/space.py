@@ -70,7 +70,13 @@ class Space:
         return [{"cost": c, "slope": s, "noise": n} for c, s, n in dict.fromkeys(every)]
 
     def with_every_cost(self, shapes: list[Candidate]) -> list[Candidate]:
-        costs = self.costs()
+        """The noise goes one step below that of the shapes at most.
+
+        With few rows for each feature, a model without noise overfits, and so few rows cannot
+        show that.
+        """
+        least = max((noise for noise in NOISES if noise < shapes[0].recipe.noise), default=0)
+        costs = [cost for cost in self.costs() if cost["noise"] >= least]
         return [c._replace(recipe=replace(c.recipe, **cost)) for c in shapes for cost in costs]
 
     def shapes(self, examples: TrainingSet, bits: int = NARROW_BITS) -> list[Candidate]:
