@@ -3,6 +3,7 @@
 import numpy as np
 from float_forms import Maker, bumps
 
+from lvq_edge import Model
 from lvq_edge.data.rows import Rows
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.quantize.forms import QUANTIZERS
@@ -31,4 +32,4 @@ def whole_model(name="matrix", data=None, per_class=2, rank=3, features=None, cl
     curve = np.array([[0.4, 0.2, len(y)], [0.3, 0.1, len(y)]])
     trained = Trained(Recipe(), form, maker.labels, curve)
     rows = Rows(raw, y, np.ones(len(y)), len(classes))
-    return recorded(fixed, trained, rows, describe(raw)), kept, np.array(classes)[y]
+    return Model.of(recorded(fixed, trained, rows, describe(raw))), kept, np.array(classes)[y]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from lvq_edge.calibrate.scores import CalibrationSet, Holdout, non_overlapping
 from lvq_edge.calibrate.thresholds import as_learned, calibrated, without_rules
+from lvq_edge.data.arrays import coded_labels
 from lvq_edge.data.rows import Rows
 from lvq_edge.errors import require
 from lvq_edge.export.footprint import estimate
@@ -57,7 +58,7 @@ def calibrate(model: SavedModel, targets: Targets, held: CalibrationSet) -> Save
     require(not complaint, complaint)
     holdout = Holdout(without_rules(model.fixed), held.take(np.arange(0)), held)
     fixed = calibrated(model.trained, targets, [holdout])
-    return with_rules(model, fixed, Calibration(targets, len(held.x), "given after training"))
+    return with_rules(model, fixed, Calibration(targets, len(held.x), "which training did not see"))
 
 
 def held_rows(
@@ -70,11 +71,9 @@ def held_rows(
 def labelled(model: SavedModel, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows, the index of each one's class, and runs that end at a new class or a missing value."""
     raw = model.as_rows(X)
-    names, codes = np.unique(np.asarray(y).astype(str), return_inverse=True)
-    require(codes.shape == (len(raw),), "y needs one class for each row of X")
-    unknown = [name for name in names if name not in model.classes]
+    labels, classes = coded_labels(y, model.classes, len(raw))
+    unknown = classes[len(model.classes) :]
     require(not unknown, f"the model does not know the classes {', '.join(unknown[:10])}")
-    labels = np.array([model.classes.index(name) for name in names], np.int64)[codes]
     is_whole = np.isfinite(raw).all(axis=1)
     runs = np.cumsum(np.diff(np.where(is_whole, labels, -1), prepend=0) != 0)
     return raw, labels, runs
@@ -110,7 +109,7 @@ def recalibrate(model: SavedModel, x: np.ndarray, labels: np.ndarray) -> Changed
     kept = targets.without(reasons)
     if not kept:
         return Changed(remove_rules(model).model, notes)
-    notes.append(f"Set anew on {len(x):,} rows: {kept.flags()}.")
+    notes.append(f"Set anew on {len(x):,} {model.fixed.frontend.unit}s: {kept.flags()}.")
     return Changed(calibrate(model, kept, held), notes)
 
 

@@ -9,6 +9,7 @@ from lvq_edge.data.names import sorted_classes
 from lvq_edge.data.options import MAX_CLASSES, MAX_FEATURES
 from lvq_edge.data.precision import LARGEST, narrowed
 from lvq_edge.errors import LvqError, require
+from lvq_edge.text import listed
 
 
 def dataset_of(X: Any, y: Any, groups: Any = None, rate: float | None = None) -> Dataset:
@@ -27,15 +28,15 @@ def dataset_of(X: Any, y: Any, groups: Any = None, rate: float | None = None) ->
     classes, labels = coded("y", y, is_whole)
     require(len(classes) > 1, "training needs whole rows of two or more classes")
     require(len(classes) <= MAX_CLASSES, f"y has over {MAX_CLASSES:,} classes, the limit")
-    owners = None if groups is None else coded("groups", groups, is_whole)[1]
+    members = None if groups is None else coded("groups", groups, is_whole)[1]
     marks = np.column_stack(
-        [np.cumsum(~is_whole)[is_whole], labels, labels if owners is None else owners]
+        [np.cumsum(~is_whole)[is_whole], labels, labels if members is None else members]
     )
     runs = np.cumsum(np.diff(marks, axis=0, prepend=marks[:1]).any(axis=1), dtype=np.int32)
     lost = np.count_nonzero(~is_whole)
     notes = [f"Left out {lost:,} of the rows, which hold NaN."] if lost else []
     values, files = narrowed(values[is_whole]), np.zeros(len(labels), np.int32)
-    return Dataset(names, classes, values, labels, files, runs, owners, None, None, notes, rate)
+    return Dataset(names, classes, values, labels, files, runs, members, None, None, notes, rate)
 
 
 def coded(argument: str, given: Any, is_whole: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -48,3 +49,14 @@ def coded(argument: str, given: Any, is_whole: np.ndarray) -> tuple[list[str], n
     names = sorted_classes(found.tolist())
     places = {name: place for place, name in enumerate(names)}
     return names, np.array([places[name] for name in found], np.int32)[codes]
+
+
+def coded_labels(y: Any, known: list[str], rows: int) -> tuple[np.ndarray, list[str]]:
+    """The index of each row's class, and the classes: the `known` ones, then any others in `y`."""
+    spelled, codes = np.unique(np.asarray(y).astype(str), return_inverse=True)
+    # A table of floats spells the class 1 as 1.0.
+    names = [name if name in known else name.removesuffix(".0") for name in spelled.tolist()]
+    require(set(names) & set(known), f"y holds none of the model's classes: {listed(known)}")
+    require(codes.shape == (rows,), "y needs one class for each row of X")
+    indices = {name: at for at, name in enumerate(dict.fromkeys([*known, *names]))}
+    return np.array([indices[name] for name in names], np.int64)[codes], list(indices)

@@ -61,7 +61,6 @@ class RateCheck:
                 f"--rate is {stated:g} Hz, but the model was trained at {trained:g} Hz: "
                 "resample the data, or train a model at its rate",
             )
-        require(trained_step is None or trained_step > 0, "the model's time step is not positive")
         self._given, self._notes = trained or stated, notes
         self._trained, self._trained_step = trained, trained_step
         self._source = "the model was trained at" if trained else "--rate is"

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvq_edge.data.arrays import coded_labels
 from lvq_edge.data.sampling import Reservoir, stratified
 from lvq_edge.data.stream import MajorityLabels
 from lvq_edge.errors import require
@@ -11,7 +12,6 @@ from lvq_edge.fixed.arithmetic import MARGIN_ONE, blocks
 from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
 from lvq_edge.report.tally import Tally
 from lvq_edge.saved.model import SavedModel
-from lvq_edge.text import listed
 
 SAMPLE_ROWS = 100_000
 SAMPLE_CELLS = 4_000_000  # rows times features, or times classes
@@ -91,17 +91,6 @@ def gather(model: SavedModel, X: Any, y: Any = None) -> Evidence:
     evidence.add(prepared, majority(labels, prepared.rows), classes)
     require(evidence.rows, "X has no row or window with all of its values")
     return evidence
-
-
-def coded_labels(y: Any, known: list[str], rows: int) -> tuple[np.ndarray, list[str]]:
-    """The index of each row's class, and the classes: the `known` ones, then any others in `y`."""
-    spelled, codes = np.unique(np.asarray(y).astype(str), return_inverse=True)
-    # A table of floats spells the class 1 as 1.0.
-    names = [name if name in known else name.removesuffix(".0") for name in spelled.tolist()]
-    require(set(names) & set(known), f"y holds none of the model's classes: {listed(known)}")
-    require(codes.shape == (rows,), "y needs one class for each row of X")
-    indices = {name: at for at, name in enumerate(dict.fromkeys([*known, *names]))}
-    return np.array([indices[name] for name in names], np.int64)[codes], list(indices)
 
 
 def confusion_for(

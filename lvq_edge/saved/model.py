@@ -62,6 +62,7 @@ class Record(
 
     def __post_init__(self) -> None:
         check_amounts(self.flash_budget, self.cycle_budget)
+        require(self.time_step is None or self.time_step > 0, "the time step is not positive")
 
 
 def check_amounts(*amounts: int | None) -> None:
