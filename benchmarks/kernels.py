@@ -1,4 +1,4 @@
-"""Code bytes and cycles of each kernel on the emulated cores: the table in docs/header.md."""
+"""Code bytes and cycles of each kernel on the emulated cores: the table in docs/kernels.md."""
 
 import tempfile
 from pathlib import Path

@@ -1,12 +1,16 @@
 """Seeded models of every form, with and without rules and windows, and their measured footprints.
 
-benchmarks/window_prices.py fits the cost tables to some seeds, and the tests check other seeds.
+benchmarks/cost_tables.py fits the cost table to some seeds, and the tests check other seeds.
 """
 
+import re
 import tempfile
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import unicorn
 from float_forms import NAMES, Maker, bumps
 from models import behind_windows, corrected, random_model, with_rules
 
@@ -21,7 +25,7 @@ from lvq_edge.verify.emulator import STACK_TOP, Emulator
 from lvq_edge.verify.stage import evenly
 from lvq_edge.verify.streaming import METERED_PUSH
 
-MODEL_KINDS = ["table", "stream", "plain stream"]
+MODEL_KINDS = ["table", "stream", "plain stream", "two prototypes"]
 TERMS = "sobolev", "pearson", "kl", "tangent", "lp", "cauchy_schwarz", "l1", "rbf"
 RULES = [
     ["margins"],
@@ -37,8 +41,9 @@ def spread(rng, least, most):
     return int(np.exp(rng.uniform(np.log(least), np.log(most + 1))))
 
 
-def any_classifier(rng, inputs):
-    classes, per_class = spread(rng, 2, 12), spread(rng, 1, 12)
+def any_classifier(rng, inputs, most=(12, 12)):
+    """With up to `most` classes, and prototypes for each."""
+    classes, per_class = spread(rng, 2, most[0]), spread(rng, 1, most[1])
     rank, size = min(spread(rng, 1, 24), inputs), classes * per_class
     if rng.random() < 0.4 or inputs < 3:
         return random_model(
@@ -60,12 +65,14 @@ def any_classifier(rng, inputs):
 
 def any_model(seed, kind):
     """A "table" or "stream" model has any classifier, and half of them have rules. A "plain
-    stream" has a small Euclidean one."""
+    stream" has a small Euclidean one, and one of "two prototypes" has no rules."""
     rng = np.random.default_rng([seed, MODEL_KINDS.index(kind)])
     while True:
         try:
             if kind == "table":
                 return _ruled(rng, spread(rng, 1, 100))
+            if kind == "two prototypes":
+                return any_classifier(rng, spread(rng, 3, 100), most=(2, 1))
             return _streaming(rng, _ruled if kind == "stream" else _plain)
         except LvqError:  # the form cannot take this shape
             continue
@@ -94,8 +101,8 @@ def _streaming(rng, classifier):
     return corrected(model, spread(rng, 1, channels)) if rng.random() < 0.2 else model
 
 
-def measure(model, target, push=True):
-    """The most flash, RAM and cycles on the target's cores, built as `verify` builds.
+def measure(model, target, push=True, cores=None):
+    """The most flash, RAM and cycles on `cores` or the target's own, built as `verify` builds.
 
     A figure that cannot be measured is 0. Without `push`, only the classifier is measured.
     """
@@ -105,7 +112,36 @@ def measure(model, target, push=True):
     with tempfile.TemporaryDirectory() as folder:
         header = Path(folder, "model.h")
         header.write_text(render_header(model, target))
-        return np.max([_on_core(header, x, core, call) for core in CORES_OF_TARGET[target]], axis=0)
+        cores = cores or CORES_OF_TARGET[target]
+        return np.max([_on_core(header, x, core, call) for core in cores], axis=0)
+
+
+def profile(model, core):
+    """The flash, the stack frame and the most cycles of each function that GCC makes of the
+    portable `model_predict`, by name. A function's cycles include its return, and no callee's."""
+    with tempfile.TemporaryDirectory() as folder:
+        header, flags = Path(folder, "model.h"), ["-fstack-usage", "-dumpdir", f"{folder}/"]
+        header.write_text(render_header(model, "generic"))
+        image = meter.link(header, core, compilers.GCC, flags, "model_predict(x)")
+        frames = dict(re.findall(r":(\w+)\t(\d+)", next(Path(folder).glob("*.su")).read_text()))
+    symbols = image.elf.get_section_by_name(".symtab").iter_symbols()
+    spans = {s.name: (s["st_value"] & ~1, s["st_size"]) for s in symbols if s.name in frames}
+    emulator, blocks, most = Emulator(core, image), [], Counter()
+    emulator.cpu.hook_add(unicorn.UC_HOOK_BLOCK, lambda _, at, size, __: blocks.append((at, size)))
+    for row in _rows(model).astype(np.int16):
+        blocks.clear()
+        emulator.call(emulator.place_input(row.tobytes()))
+        cycles = Counter()
+        for ((at, size), (following, _)), runs in Counter(pairwise([*blocks, (0, 0)])).items():
+            _, own = meter.block_cost(bytes(emulator.cpu.mem_read(at, size)), core.timing)
+            own += meter.TAKEN_BRANCH[core.timing] * (following != at + size)
+            for name, (start, length) in spans.items():
+                cycles[name] += runs * own * (start <= at < start + length)
+        most |= cycles
+    return {
+        name: (-(-size // 4) * 4, int(frames[name]), most[name])
+        for name, (_, size) in spans.items()
+    }
 
 
 def _rows(model):

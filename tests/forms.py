@@ -7,7 +7,7 @@ from float_forms import Maker, bumps
 from models import behind_windows, corrected, random_model, with_rules
 
 MAKER = Maker(*bumps(60, 5))
-EVERY_MEASURE = "sobolev", "pearson", "kl", "tangent", "lp", "cauchy_schwarz", "l1", "rbf"
+EVERY_TERM = "sobolev", "pearson", "kl", "tangent", "lp", "cauchy_schwarz", "l1", "rbf"
 
 FORMS = {
     "matrix": random_model(7, 5, 11, 3),
@@ -21,6 +21,6 @@ FORMS = {
     "gamma": with_rules(random_model(5, 4, 16, 2, shortlist=5), "strict"),
     "local": MAKER.fixed("class_maps")[0],
     "shaped": MAKER.fixed("cauchy_schwarz")[0],
-    "summed": Maker(*bumps(60, 17, 2), 1, 2).fixed("combined", 8, *EVERY_MEASURE)[0],
+    "summed": Maker(*bumps(60, 17, 2), 1, 2).fixed("combined", 8, *EVERY_TERM)[0],
     "relational": MAKER.fixed("relational")[0],
 }

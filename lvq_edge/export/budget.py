@@ -1,13 +1,11 @@
 """On which core a model's stored budget binds, and the error for a footprint that breaks it."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from lvq_edge.errors import LvqError
 from lvq_edge.export.footprint import estimate
-
-if TYPE_CHECKING:
-    from lvq_edge.saved.model import Record, SavedModel
+from lvq_edge.saved.model import Record, SavedModel
 
 
 class Limits(NamedTuple):
@@ -34,7 +32,7 @@ class Limits(NamedTuple):
 
 
 def binding_limits(
-    record: "Record", target: str, flash: int | None = None, cycles: int | None = None
+    record: Record, target: str, flash: int | None = None, cycles: int | None = None
 ) -> Limits:
     """The limits for an export or a verification for `target`.
 
@@ -50,7 +48,7 @@ def binding_limits(
 
 
 def check_budget(
-    model: "SavedModel", target: str, flash: int | None = None, cycles: int | None = None
+    model: SavedModel, target: str, flash: int | None = None, cycles: int | None = None
 ) -> None:
     """Refuse to export a model whose estimated footprint breaks the limits that bind."""
     limits = binding_limits(model.record, target, flash, cycles)
@@ -60,7 +58,8 @@ def check_budget(
 
 def overrides_in(header: str) -> tuple[int | None, int | None]:
     """The `--flash` and `--cycles` that end the command in the text of an exported header."""
-    ending = r"(?: --flash (\d{1,19}))?(?: --cycles (\d{1,19}))?\s*$"
-    found = re.search(rf"^\s*\* Command: .*?{ending}", header, re.MULTILINE)
+    lines = re.search(r"^\s*\* Command: .*(?:\n \* {2,}.*)*", header, re.MULTILINE)
+    command = re.sub(r"\s*\n \* +", " ", lines[0]) if lines else ""
+    found = re.search(r"(?: --flash (\d{1,19}))?(?: --cycles (\d{1,19}))?\s*$", command)
     flash, cycles = found.groups() if found else (None, None)
     return int(flash) if flash else None, int(cycles) if cycles else None

@@ -1,30 +1,22 @@
-"""What `model_predict` costs on a core, worked out from the model's shape with no compiler."""
+"""What one answer costs on a core, worked out from the model's shape with no compiler."""
 
-from lvq_edge.export.allowances import with_allowance
-from lvq_edge.export.forms import module_of
-from lvq_edge.export.parts import Footprint
-from lvq_edge.export.rule_costs import ruled_cost
-from lvq_edge.export.targets import check_target, members, processors
-from lvq_edge.export.window_costs import with_windows
+from lvq_edge.export.cost import Call, Footprint, footprint_of
+from lvq_edge.export.stages import EXPORTERS
+from lvq_edge.export.targets import check_target
 from lvq_edge.fixed.model import FixedModel
 
-__all__ = ["Footprint", "estimate"]
+__all__ = ["Footprint", "call_tree", "estimate"]
 
 
 def estimate(model: FixedModel, target: str) -> Footprint:
     """At -O2, counting the call and all that it pulls in. See `targets.bounded_figures`."""
     check_target(target)
-    costs = [with_allowance(modelled(model, core), model, core) for core in members(target)]
-    return Footprint(*map(max, zip(*costs, strict=True)))
+    return footprint_of(lambda member: call_tree(model, member), target)
 
 
-def modelled(model: FixedModel, target: str) -> Footprint:
-    """The sum of the cost models, before the allowance for the compiler."""
-    return with_windows(classifier_cost(model, target), model, target)
-
-
-def classifier_cost(model: FixedModel, target: str) -> Footprint:
-    if model.rules:
-        costs = [ruled_cost(model, model.rules, processor) for processor in processors(target)]
-        return Footprint(*map(max, zip(*costs, strict=True)))
-    return module_of(model).footprint(model, target)
+def call_tree(model: FixedModel, target: str) -> Call:
+    """Of `model_predict`, or of the `model_stream_push` that completes a window."""
+    call = Call()
+    for stage in reversed(model.stages):
+        call = EXPORTERS[type(stage)].cost(model, target, call)
+    return call

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from lvq_edge.export.folder import write_folder
-from lvq_edge.export.header import _environment, model_hash, render_pair
+from lvq_edge.export.header import model_hash, render_pair
+from lvq_edge.export.text import environment
 from lvq_edge.files import MARK
 from lvq_edge.fixed.model import FixedModel
 
@@ -44,13 +45,13 @@ def write_library(
     }
     texts = {f"src/{name}.h": header, f"src/{name}.c": source}
     for file in FILES:
-        texts[file] = _environment().get_template(f"library/{file}.j2").render(context)
+        texts[file] = environment().get_template(f"library/{file}.j2").render(context)
     write_folder(directory, {file: text.encode() for file, text in texts.items()})
 
 
 def _reading(model: FixedModel, examples: np.ndarray | None) -> list[str]:
     x = np.zeros(len(model.frontend.channels))
-    if examples is not None and len(examples) and not model.windows:
+    if examples is not None and len(examples) and model.frontend.unit == "row":
         x = examples[0]
     largest = np.finfo(np.float32).max
     values = model.frontend.scaling.restore(x).clip(-largest, largest).astype(np.float32)

@@ -1,8 +1,10 @@
-"""Constant tables, declared once: their C text, their size and their checksum follow."""
+"""What a stage hands to the templates. Its constant tables are declared once: their C text, their
+size and their checksum follow from that."""
 
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +39,8 @@ class CArray:
         entry = f"{{:{width}}}{suffix}".format
         if self.values.ndim == 2:
             return ["{" + ", ".join(map(entry, row)) + "}" for row in self.values.tolist()]
-        entries, step = list(map(entry, self.values.tolist())), 1 if self.row_notes else 16
+        entries = list(map(entry, self.values.tolist()))
+        step = 1 if self.row_notes else 16 if width <= 4 else 8
         return [", ".join(entries[at : at + step]) for at in range(0, len(entries), step)]
 
     @property
@@ -67,6 +70,20 @@ class Block:
     @property
     def size(self) -> int:
         return round_up(self.offsets["end"], max(table.item_size for table in self.tables))
+
+
+@dataclass(frozen=True)
+class StageCode:
+    template: str  # of its definitions
+    summary: Mapping[str, list[str]]  # what it computes: lines for the banner, by their heading
+    blocks: Sequence[Block]
+    context: Mapping[str, Any]  # what the templates see of it
+    interface: str = ""  # the template of its public declarations
+    kernels: Mapping[str, Any] = field(default_factory=dict)  # its routine by instruction set
+    # For the self test: rows of x that are likely to reach each answer, and what to compare for
+    # such rows besides the fields of `model_result_t`, by its name in the C.
+    test_inputs: np.ndarray | None = None
+    test_results: Callable[[np.ndarray], dict[str, np.ndarray]] = lambda _: {}
 
 
 def round_up(count: int, multiple: int) -> int:

@@ -1,66 +1,93 @@
-"""The cores that a header can be made for, and the tuned kernels that it then holds."""
+"""All that is known about each core: its kernels, its compiler flags and how it is emulated.
 
-from typing import TYPE_CHECKING, NamedTuple
+A new core is an entry of CORES and a column of cost/table.csv, which benchmarks/cost_tables.py
+measures. The command line reads this file before it has set up NumPy.
+"""
+
+from typing import NamedTuple
 
 from lvq_edge.errors import require
 
-if TYPE_CHECKING:  # the command line reads this file before it has set up NumPy
-    from lvq_edge.fixed.forms.euclidean import Layout
 
-# In order of preference: the first whose instruction set the compiler reports is built.
-KERNELS = {
-    "cortex-m": ("helium", "dsp", "thumb"),
-    "cortex-m0plus": ("thumb",),
-    "cortex-m3": ("thumb",),
-    "cortex-m4": ("dsp", "thumb"),
-    "cortex-m7": ("dsp", "thumb"),
-    "cortex-m33": ("dsp", "thumb"),
-    "cortex-m55": ("helium", "dsp", "thumb"),
-    "riscv32": (),
-    "generic": (),
+class Core(NamedTuple):
+    title: str
+    gcc_flags: str  # empty where Clang is the only compiler
+    clang_flags: str  # as `zig cc` spells them
+    emulated_as: str | None  # Unicorn's name; None where it lacks the instruction set
+    timing: str | None = None  # whose instruction timings count the cycles; None if none can
+    board: str | None = None  # QEMU's machine
+    kernels: tuple[str, ...] = ()  # the first whose instruction set the compiler reports is built
+    layout: str = "compact"  # the layout of the prototypes that saves it the most cycles
+
+
+def _arm(cpu: str, fpu: str | None = None, features: str = "") -> tuple[str, str, str]:
+    """The title, and the flags of both compilers."""
+    floats = f"hard -mfpu={fpu}" if fpu else "soft"
+    abi = "eabihf" if fpu else "eabi"
+    return (
+        f"Cortex-{cpu.replace('plus', '+').upper()}",
+        f"-mthumb -mcpu=cortex-{cpu} -mfloat-abi={floats}",
+        f"-target thumb-freestanding-{abi} -mcpu=cortex_{cpu}{features}",
+    )
+
+
+THUMB, DSP, HELIUM = ("thumb",), ("dsp", "thumb"), ("helium", "dsp", "thumb")
+CORES = {
+    "cortex-m0plus": Core(*_arm("m0plus"), "ARM_CORTEX_M0", "m0plus", None, THUMB, "thumb"),
+    "cortex-m3": Core(*_arm("m3"), "ARM_CORTEX_M3", "m4", None, THUMB, "thumb"),
+    "cortex-m4": Core(
+        *_arm("m4", "fpv4-sp-d16", "+vfp4d16sp"), "ARM_CORTEX_M4", "m4", "mps2-an386", DSP, "dsp"
+    ),
+    "cortex-m7": Core(
+        *_arm("m7", "fpv5-d16", "+fp_armv8d16"), "ARM_CORTEX_M7", "m4", None, DSP, "dsp"
+    ),
+    "cortex-m33": Core(
+        *_arm("m33", "fpv5-sp-d16", "+dsp+fp_armv8d16sp"), "ARM_CORTEX_M33", "m4", None, DSP, "dsp"
+    ),
+    "cortex-m55": Core(*_arm("m55", "auto", "+mve_fp"), None, None, "mps3-an547", HELIUM),
+    "riscv32": Core(
+        "RV32IMC", "", "-target riscv32-freestanding-none -mcpu=generic_rv32+m+c", "RISCV32_ANY"
+    ),
 }
-TARGETS = tuple(KERNELS)
-# The layout that saves each target the most cycles.
-QUICK_LAYOUTS: dict[str, "Layout"] = {
-    "cortex-m": "thumb",
-    "cortex-m0plus": "thumb",
-    "cortex-m3": "thumb",
-    "cortex-m4": "dsp",
-    "cortex-m7": "dsp",
-    "cortex-m33": "dsp",
-    "cortex-m55": "compact",
-    "riscv32": "compact",
-    "generic": "compact",
+# QEMU has no board with an M0+, so an M0 runs the same instructions there.
+M0 = Core(*_arm("m0"), "ARM_CORTEX_M0", board="microbit")
+
+
+class Target(NamedTuple):
+    """What `--target` names: one core, or several."""
+
+    cores: tuple[Core, ...]  # those that `verify` builds for
+    kernels: tuple[str, ...]
+    layout: str
+
+
+_COMMON = "cortex-m0plus", "cortex-m4"
+_COMMON_CORES = tuple(CORES[name] for name in _COMMON)
+TARGET_TABLE = {
+    "cortex-m": Target(_COMMON_CORES, HELIUM, "thumb"),
+    **{name: Target((core,), core.kernels, core.layout) for name, core in CORES.items()},
+    "generic": Target(_COMMON_CORES, (), "compact"),
 }
-
-
-class Processor(NamedTuple):
-    """What an estimate assumes: the kernels of `target`, and the timings of "m0plus" or "m4"."""
-
-    target: str
-    timing: str
+TARGETS = tuple(TARGET_TABLE)
+QUICK_LAYOUTS = {name: target.layout for name, target in TARGET_TABLE.items()}
 
 
 def members(target: str) -> list[str]:
-    """The estimate for a family is the worst of those for these cores."""
-    return ["cortex-m0plus", "cortex-m4"] if target == "cortex-m" else [target]
+    """The estimate for a family is the worst of those for these targets."""
+    return list(_COMMON) if target == "cortex-m" else [target]
 
 
 def bounded_figures(target: str) -> tuple[str, ...]:
     """The figures of a Footprint that are tested as upper bounds; the others are estimates.
 
-    Cycles never are, since a taken branch may cost a real core one more than is counted. The
-    emulator cannot run the M55 to measure its stack, and `generic` names no core or compiler.
+    Cycles never are, since a taken branch may cost a real core one more than is counted. The stack
+    is measured only on a core that can be emulated, and `generic` names no core or compiler.
     """
-    return {"generic": (), "cortex-m55": ("flash",)}.get(target, ("flash", "ram"))
-
-
-def processors(target: str) -> list[Processor]:
-    """The estimate for a target is the worst of those for these."""
-    if target in ("generic", "riscv32"):
-        return [Processor(target, "m0plus"), Processor(target, "m4")]
-    return [Processor(t, "m0plus" if t == "cortex-m0plus" else "m4") for t in members(target)]
+    if target == "generic":
+        return ()
+    is_emulated = all(core.emulated_as for core in TARGET_TABLE[target].cores)
+    return ("flash", "ram") if is_emulated else ("flash",)
 
 
 def check_target(target: str) -> None:
-    require(target in KERNELS, f"unknown target {target!r}; choose from {', '.join(TARGETS)}")
+    require(target in TARGETS, f"unknown target {target!r}; choose from {', '.join(TARGETS)}")

@@ -1,98 +1,79 @@
-"""What the window stage adds to the footprint of its classifier.
-
-Each figure is a sum of the parts of templates/windows/ that a model uses, times their prices.
-benchmarks/window_prices.py measures the prices.
-"""
+"""What the window stage costs: the pieces of templates/frontend that a model uses."""
 
 from collections import Counter
 
-from lvq_edge.export.correction import correction_blocks
-from lvq_edge.export.cost_table import Usage, total_cost
-from lvq_edge.export.parts import Footprint
+from lvq_edge.export.cost import Call, Footprint, allowance, exact, footprint_of, in_group
+from lvq_edge.export.frontend import WindowPlan, needs_of, plan_of, window_blocks
 from lvq_edge.export.tables import round_up
-from lvq_edge.export.window_prices import PRICES
-from lvq_edge.export.windows import plan
+from lvq_edge.fixed.frontend.features import KINDS
 from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.fixed.model import FixedModel
 
-PUSH_STACK = 24  # below the classifier's
-WITHOUT_LOOP = "channel", "mean", "deviation"  # the parts that do not visit each sample
-# Clang writes out a loop of up to about so many turns, and the code stops growing at the second.
-LONGEST_UNROLLED, FULLEST_UNROLLED = 48, 16
-BAND_SPILL = 8  # of stack, for some lengths on some cores
+LONG_LOOP = 128  # from so many samples on, a count no longer fits a short instruction
 
 
-def with_windows(classifier: Footprint, model: FixedModel, target: str) -> Footprint:
-    """Of `model_stream_push` when it completes a window; RAM includes the state."""
+def cost(model: FixedModel, _target: str, later: Call) -> Call:
+    """Of `model_stream_push` when it completes a window. RAM includes the state."""
     windows = model.windows
-    if not windows:
-        return classifier
-    flash, stack, cycles = code_cost(windows, target)
-    stack += BAND_SPILL * any(feature.kind == "band" for feature in windows.features)
-    return Footprint(
-        classifier.flash + flash + table_size(windows),
-        max(stack, PUSH_STACK + classifier.ram) + state_size(windows),
-        classifier.cycles + cycles,
-    )
+    assert windows is not None
+    plan = plan_of(windows)
+    tables = sum(block.size for block in window_blocks(model, windows, plan))
+    state = round_up(4 + 6 * len(windows.features) + 2 * len(plan.channels) * windows.length, 4)
+    answer = Call(ram={"window: answer": 1}, calls=[later])
+    calls = Call(calls=[_measuring(windows, plan), answer])
+    return exact(tables, state) + allowance({"windows": 1}) + calls
 
 
 def code_cost(windows: Windows, target: str) -> Footprint:
-    return total_cost(PRICES, parts(windows, target), target)
+    """Of measuring a window, without the tables, the state and the classifier."""
+    return footprint_of(lambda _: _measuring(windows, plan_of(windows)), target)
 
 
-def table_size(windows: Windows) -> int:
-    own = round_up(7 * len(windows.features) + len(windows.kept_channels), 4)
-    return own + sum(block.size for block in correction_blocks(windows))
+def _measuring(windows: Windows, plan: WindowPlan) -> Call:
+    runs = Counter({kind: len(features) for kind, features in plan.kinds.items()})
+    slides = len(plan.channels) * (windows.hop < windows.length)
+    runs.update(total=plan.totals, spread=plan.spreads, slide=slides)
+    loops = [name for name in +runs if name not in plan.kinds or "samples" in needs_of(name)]
+    cycles = _cycles(windows, plan, runs, loops)
+    return in_group("window", _flash(windows, plan, runs), _stack(plan), cycles)
 
 
-def state_size(windows: Windows) -> int:
-    samples = len(windows.kept_channels) * windows.length
-    return round_up(4 + 6 * len(windows.features) + 2 * samples, 4)
-
-
-def parts(windows: Windows, target: str) -> Usage:
-    """How much of each part counts towards each figure."""
-    steps, length = plan(windows), windows.length
-    calls = {kind: len(features) for kind, features in steps.kinds.items()}
-    calls |= {"total": steps.totals, "spread": steps.spreads, "channel": len(steps.channels)}
-    calls["slide"] = calls["channel"] * (windows.hop < length)
-    helpers = {"push": 1, "divide": steps.divides, "root": steps.takes_roots}
-    helpers |= {"log": steps.takes_logs, "centre": steps.centres}
-
-    flash = Counter(
-        helpers | {part: count > 0 for part, count in calls.items() if part != "channel"}
-    )
+def _flash(windows: Windows, plan: WindowPlan, runs: Counter[str]) -> Counter[str]:
+    flash = Counter(["push", *+runs])
+    flash.update(divide=plan.divides, root=plan.takes_roots)
+    flash.update(log=plan.needs("log"), centre=plan.centres, correction=bool(windows.correction))
     flash["second feature"] = len(windows.features) > 1
-    flash["second channel"] = len(steps.channels) > 1
-    flash["long loop"] = sum(count > 0 for count in calls.values()) * (length >= 128)
-    flash["correction"] = bool(windows.correction)
-    if target == "riscv32":
-        loops = sum(bool(count) for part, count in calls.items() if part not in WITHOUT_LOOP)
-        flash["unrolled sample"] = loops * unrolled_turns(length)
-        flash["unrolled feature"] = unrolled_turns(len(windows.features))
+    flash["second channel"] = len(plan.channels) > 1
+    flash["long loop"] = (len(+runs) + 1) * (plan.length >= LONG_LOOP)
+    return flash
 
-    uses = calls | {"pair": steps.pairs}
-    deep = [part for part in ("band", "pair", "spread", "total") if uses.get(part)]
-    stack = Counter({" ".join(["push", *deep]): 1, "moments": max(steps.totals, 1)})
-    stack["second feature"], stack["third feature"] = (len(windows.features) > n for n in (1, 2))
-    stack["lead"] = "lead" in calls
-    for kind in ("step", "crossings"):
-        stack[kind] = kind in calls and deep in ([], ["total"])
 
-    cycles = Counter(calls | {f"{part} sample": count * length for part, count in calls.items()})
-    cycles["dispatch"] = sum(at * len(run) for at, run in enumerate(steps.kinds.values()))
-    cycles["push"], cycles["divide"] = 1, steps.totals * steps.divides_total
-    cycles["slide sample"] = calls["slide"] * (length - windows.hop)
-    cycles["band start"] = sum(1 << f.argument for f in windows.features if f.kind == "band")
-    cycles["band sample"] -= 2 * cycles["band start"]
+def _stack(plan: WindowPlan) -> Counter[str]:
+    """The deepest calls decide the stack, so each combination of them is a piece of its own."""
+    uses = {"octave": plan.has_argument("octave"), "pair": plan.pairs}
+    uses |= {"spread": plan.spreads > 0, "total": plan.totals > 0}
+    deep = [name for name, is_used in uses.items() if is_used]
+    stack = Counter([" ".join(["push", *deep]), *plan.kinds])
+    if deep in ([], ["total"]):
+        stack.update(f"{kind} alone" for kind in plan.kinds)
+    features = sum(map(len, plan.kinds.values()))
+    stack["moments"] = max(plan.totals, 1)
+    stack["second feature"], stack["third feature"] = features > 1, features > 2
+    return stack
+
+
+def _cycles(
+    windows: Windows, plan: WindowPlan, runs: Counter[str], loops: list[str]
+) -> Counter[str]:
+    cycles = runs + Counter({f"{name} sample": runs[name] * plan.length for name in loops})
+    cycles.update(push=1, channel=len(plan.channels), divide=plan.totals * plan.divides_total)
+    cycles["dispatch"] = sum(at * len(features) for at, features in enumerate(plan.kinds.values()))
+    cycles["slide sample"] = runs["slide"] * (plan.length - windows.hop)
+    for feature in windows.features:
+        if KINDS[feature.kind].argument == "octave":  # its filter is 2 << octave samples long
+            cycles[f"{feature.kind} start"] += 1 << feature.argument
+            cycles[f"{feature.kind} sample"] -= 2 << feature.argument
     if windows.correction:
-        cycles["corrected channel"] = calls["channel"]
-        cycles["tap"] = calls["channel"] * windows.correction.taps
-    for part in WITHOUT_LOOP:
-        del cycles[f"{part} sample"]
-    return {"flash": flash, "ram": stack, "cycles": cycles}
-
-
-def unrolled_turns(turns: int) -> int:
-    """How many copies of a loop's body to allow for on RISC-V, where Clang is the compiler."""
-    return min(turns, FULLEST_UNROLLED) if turns <= LONGEST_UNROLLED else 0
+        cycles["corrected channel"] = len(plan.channels)
+        cycles["tap"] = len(plan.channels) * windows.correction.taps
+    return cycles

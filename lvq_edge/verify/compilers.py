@@ -13,8 +13,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from lvq_edge.errors import LvqError, require
+from lvq_edge.export.targets import Core
 from lvq_edge.files import scratch_folder
-from lvq_edge.verify.cores import Core
 
 GCC, CLANG = "arm-none-eabi-gcc", "Clang"
 # Without its run-time library, which the header must not need, Zig has no cache to fill.
@@ -38,7 +38,7 @@ class UserCompiler:
 
     @cached_property
     def macros(self) -> dict[str, str]:
-        """Those that it defines by itself."""
+        """The macros that the compiler predefines."""
         with scratch_folder() as folder:
             empty = Path(folder, "empty.c")
             empty.touch()
@@ -48,7 +48,7 @@ class UserCompiler:
         """Each file is compiled apart, so that by-products such as .gcno stay beside `output`."""
         sources = [Path(one) for one in arguments if str(one).endswith(".c")]
         others = [one for one in arguments if not str(one).endswith(".c")]
-        # Warnings are off because the user's -Werror would judge the harness too.
+        # Warnings are off because the user's -Werror would apply to the harness too.
         own, machine = [*self.program, *self.flags, "-w"], str(self)
         objects = [output.with_name(f"{source.stem}.o") for source in sources]
         for source, compiled in zip(sources, objects, strict=True):
@@ -76,7 +76,7 @@ def user_compiler(program: str, flags: str) -> UserCompiler:
 
 def _split(text: str, option: str) -> list[str]:
     try:
-        # On Windows a backslash parts folders, and escapes nothing.
+        # On Windows a backslash separates folders, and escapes nothing.
         return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:
         raise LvqError(f"cannot split {option} into words: {str(error).lower()}") from error

@@ -10,17 +10,19 @@ import numpy as np
 
 from lvq_edge.errors import require
 from lvq_edge.export.header import render_pair
+from lvq_edge.export.text import wrapped
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.verify.stage import Stage
 
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
-LISTED_INPUT = re.compile(r"^\s*\*\s+(\[\d+\] .*?)\s*$", re.MULTILINE)
+# A long name goes on in lines that are indented further.
+LISTED_INPUT = re.compile(r"^[ \t]*\*\s+\[\d+\] .*(?:\n \* {5,}+(?!\[\d+\] ).*)*", re.MULTILINE)
 ADVICE = "export it again"
 
 
 class Interface(NamedTuple):
     constants: dict[str, str]  # the C text of each macro and enum value, by its name
-    inputs: list[str]  # the lines of the comments that list them
+    inputs: list[str]  # the entries of the comments that list them
 
     @classmethod
     def of_text(cls, text: str, prefix: str) -> "Interface":
@@ -28,7 +30,10 @@ class Interface(NamedTuple):
         code = re.sub(rf"\b{prefix.upper()}_", "MODEL_", COMMENT.sub(" ", text))
         macros = re.findall(r"^\s*#\s*define\s+(MODEL_\w+)[ \t]+(\S.*?)\s*$", code, re.MULTILINE)
         classes = re.findall(r"\b(MODEL_CLASS_\w+)\s*=\s*([^,}]*[^,}\s])", code)
-        return cls(dict(macros + classes), LISTED_INPUT.findall(text))
+        # Wrapping changes nothing in a new header, and breaks the long lines of an older one alike.
+        entries = (wrapped(entry.replace("\r", "")) for entry in LISTED_INPUT.findall(text))
+        inputs = [re.sub(r"(?m)\s*^\s*\*\s+", " ", entry).strip() for entry in entries]
+        return cls(dict(macros + classes), inputs)
 
     @classmethod
     def of_model(cls, model: FixedModel) -> "Interface":

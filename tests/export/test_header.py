@@ -4,17 +4,25 @@ import os
 import re
 import subprocess
 import sys
+from itertools import cycle
 
+import numpy as np
 import pytest
-from exact import assert_same_bits
-from forms import FORMS
-from models import random_inputs, random_model
+from exact import assert_same_bits, probe_of
+from forms import FORMS, MAKER
+from models import random_inputs, random_model, with_rules
+from msgspec.structs import replace
 from tools import require
 
 from lvq_edge.errors import LvqError
-from lvq_edge.export.header import render_header, write_header
+from lvq_edge.export.budget import overrides_in
+from lvq_edge.export.footprint import estimate
+from lvq_edge.export.header import render_header, render_pair, write_header
+from lvq_edge.export.stages import EXPORTERS
+from lvq_edge.verify.check import check_on
 from lvq_edge.verify.compilers import CLANG, GCC
 from lvq_edge.verify.cores import M0PLUS, M4, M55
+from lvq_edge.verify.edges import edge_rows
 from lvq_edge.verify.emulator import link_alone
 from lvq_edge.verify.host import Host
 
@@ -123,6 +131,69 @@ def test_it_links_with_no_library_and_no_ram_of_its_own(tmp_path, compiler, flag
 def test_the_portable_c_reads_every_layout(layout, rank):
     model = random_model(5, rank, 12, 4, layout=layout)
     assert_same_bits(model, x=random_inputs(model), on=[Host(["-O1"])])
+
+
+LONG_NAME = "a_name_of_thirty_characters_30"
+LONG_COMMAND = (
+    f"lvq-edge export -m {'folder/' * 40}model.lvq --target cortex-m --flash 9 --cycles 7"
+)
+
+
+def with_long_names(model):
+    def long(names):
+        endings = cycle(["x" * 300, "many words, " * 30, "猫*/" * 90, '\\"' * 70, ""])
+        return [f"{name} {ending}".strip() for name, ending in zip(names, endings, strict=False)]
+
+    windows = model.windows and replace(model.windows, channels=long(model.windows.channels))
+    return replace(
+        model, features=long(model.features), classes=long(model.classes), windows=windows
+    )
+
+
+WIDE = {"wide tables": with_rules(random_model(70, 40, 60, 3, bits=12), "outliers", "conformal")}
+
+
+@pytest.mark.parametrize("form", FORMS | WIDE)
+def test_no_line_is_over_120_columns(tmp_path, form):
+    """The broken lines still compile, give the same bits and names, and are read by `verify`."""
+    model = with_long_names((FORMS | WIDE)[form])
+    header = render_header(model, "cortex-m", LONG_NAME, LONG_COMMAND)
+    for text in (header, *render_pair(model, "riscv32", LONG_NAME, LONG_COMMAND)):
+        assert max(map(len, text.splitlines())) <= 120
+    assert overrides_in(header) == (9, 7)
+    check_on(Host(["-O0"]), probe_of(model, header), edge_rows(model))
+    (tmp_path / "use.c").write_bytes((header + CALLS.format(p=LONG_NAME)).encode())
+    run(tmp_path, *COMPILERS["gcc, Cortex-M4"], *STRICT, "-fsyntax-only", "use.c")
+
+
+def test_an_edit_in_the_second_line_of_a_long_name_is_found():
+    model = with_long_names(FORMS["matrix"])
+    header = render_header(model)
+    continued = re.search(r"\[1\] .*\n \* +(?=many|words)", header)
+    with pytest.raises(LvqError, match=r"lists the input '\[1\] feature 1"):
+        probe_of(model, header.replace(continued[0], continued[0] + "other "))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_what_a_reviewer_reads(form):
+    model = FORMS[form]
+    header = render_header(model, "cortex-m4")
+    banner = " ".join(header[: header.index("*/")].replace(" *  ", "").split())
+    flash, ram, cycles = estimate(model, "cortex-m4")
+    assert "d[k] = " in banner and f"{model.form.size} prototypes" in banner
+    assert f"{flash} bytes of flash, at most {ram} bytes of RAM, about {cycles} cycles" in banner
+    assert not re.search("(?i)_apart|slab|fence|judge|owner", header)
+    assert not re.search(r"\(void\)\w+;", header), "a parameter is unused"
+    assert not re.search(r"[&|^] ~?(0x\w+|\d+U)", header), "a mask has no name"
+    assert ("point.first" in header) == bool(getattr(model.form, "shortlist", None))
+
+
+@pytest.mark.parametrize("form", ["local", "summed"])
+def test_no_table_repeats_the_classes_of_the_prototypes(form):
+    model = FORMS[form] if form == "local" else MAKER.fixed("class_relevances")[0]
+    tables = [t for block in EXPORTERS[type(model.form)].code(model).blocks for t in block.tables]
+    assert sum(np.array_equal(table.values, model.labels) for table in tables) <= 1
+    assert "(uint32_t)model_label(k)" in render_header(model)
 
 
 def test_only_a_generated_file_is_replaced(tmp_path):

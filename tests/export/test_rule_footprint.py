@@ -1,4 +1,4 @@
-"""Budgets count the rules, and firmware pays only for what it calls."""
+"""Budgets count the rules, and firmware links only what it calls."""
 
 import json
 import re
@@ -62,11 +62,11 @@ def test_rules_work_over_every_form(form):
 
 def test_the_stand_in_costs_no_less_than_the_calibrated_model():
     model = FORMS["rules"]
-    dearest = with_worst_case_rules(
+    worst_case = with_worst_case_rules(
         without_rules(model), Targets(reject_rate=0.1, outlier_rate=0.1)
     )
     for target in TARGETS:
-        assert (np.array(estimate(dearest, target)) >= estimate(model, target)).all()
+        assert (np.array(estimate(worst_case, target)) >= estimate(model, target)).all()
 
 
 def test_sets_cost_nothing_unless_they_are_called():

@@ -1,21 +1,17 @@
-"""The module that exports each integer form, by the form's tag.
+"""The module that exports each integer form.
 
-Each has `code(model) -> FormCode`, `footprint(model, target) -> Footprint` and
-`likely_inputs(model)`, which gives rows of x near the prototypes.
+Each has the `code` and `cost` of an Exporter, and `likely_inputs(model)`, which gives rows of x
+near the prototypes. A form's template defines what templates/classify.c.j2 lists.
 """
 
 from types import ModuleType
 
-from lvq_edge.export.forms import euclidean, local, relational, shaped, summed
-from lvq_edge.fixed.model import FixedModel
+from lvq_edge.export.forms import euclidean, local, relational, summed
+from lvq_edge.fixed.forms import Euclidean, Local, Relational, Summed
 
-MODULES: dict[object, ModuleType] = {
-    "euclidean": euclidean,
-    "local": local,
-    "summed": summed,
-    "relational": relational,
+FORMS: dict[type, ModuleType] = {
+    Euclidean: euclidean,
+    Local: local,
+    Summed: summed,
+    Relational: relational,
 }
-
-
-def module_of(model: FixedModel) -> ModuleType:
-    return shaped if shaped.serves(model) else MODULES[model.form.__struct_config__.tag]

@@ -2,36 +2,70 @@
 
 import numpy as np
 
-from lvq_edge.export.euclidean_costs import predict_cost
-from lvq_edge.export.forms.linear import map_tables
-from lvq_edge.export.kernels import routines
-from lvq_edge.export.kernels.rows import prototype_table
-from lvq_edge.export.kernels.shape import MIRROR, Shape
-from lvq_edge.export.parts import Footprint, FormCode, label_table
-from lvq_edge.export.tables import Block, CArray, index_kind
-from lvq_edge.export.targets import processors
-from lvq_edge.fixed.forms.euclidean import Euclidean
+from lvq_edge.export.cost import Call, exact, in_group, piece
+from lvq_edge.export.forms import loops
+from lvq_edge.export.kernels import routine_cost, routines
+from lvq_edge.export.kernels.shape import CLASS_BITS, Shape, prototype_table
+from lvq_edge.export.tables import Block, CArray, StageCode, index_kind, round_up
+from lvq_edge.export.targets import TARGET_TABLE
+from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean
 from lvq_edge.fixed.model import FixedModel
 
 
-def code(model: FixedModel) -> FormCode:
+def code(model: FixedModel) -> StageCode:
     form, shape = _form_of(model), shape_of(model)
     block = _block(model, shape)
-    context = {
+    context = loops.context(model, loops.projection(form.map)) | {
         "types": {table.name: table.ctype for table in block.tables},
         "map": form.map,
         "shortlist": form.shortlist,
-        "slab_shift": form.bucket_shift,
-        "mirror": MIRROR,
+        "class_at": shape.class_at,
+        "class_bits": CLASS_BITS,
+        "bucket_shift": form.bucket_shift,
         "shape": shape,
     }
-    return FormCode("forms/euclidean.c.j2", [block], context, routines(shape))
+    summary = [loops.describe_map(form.map), "d[k] = sum((z - w[k])^2) for each prototype w[k]"]
+    if form.shortlist:
+        summary.append(
+            f"z[0] lies in one of {BUCKETS} buckets,"
+            f" and only the {form.shortlist.length} prototypes on its shortlist compete"
+        )
+    return StageCode(
+        "forms/euclidean.c.j2",
+        {"Distance": summary},
+        [block],
+        {"form": context},
+        kernels=routines(shape),
+        test_inputs=likely_inputs(model),
+    )
 
 
-def footprint(model: FixedModel, target: str) -> Footprint:
+def cost(model: FixedModel, target: str, later: Call) -> Call:
     shape = shape_of(model)
-    costs = [predict_cost(shape, processor) for processor in processors(target)]
-    return Footprint(*map(max, zip(*costs, strict=True)))
+    is_tuned = routine_cost(shape, target) is not None
+    own = search(model, target) + loops.selection(model, "euclidean", is_tuned, shape.scored)
+    if not TARGET_TABLE[target].kernels:  # with a kernel, a compiler has next to nothing to build
+        own += loops.form_allowance("euclidean")
+    return later + own
+
+
+def search(model: FixedModel, target: str) -> Call:
+    """Finding the nearest prototype, with the tables."""
+    shape = shape_of(model)
+    tables = exact(flash=shape.table_bytes)
+    if kernel := routine_cost(shape, target):
+        return piece("kernel: call") + exact(round_up(kernel.flash, 4), *kernel[1:]) + tables
+    axes = shape.scored * shape.span
+    cycles = {"axis": axes, "flipped axis": axes * (shape.layout == "dsp"), "row": shape.rank}
+    once = {"reorder": shape.is_narrow and shape.rank > 1, "shortlist": shape.shortlist > 0}
+    own = piece("euclidean: search", shape.scored) + exact(ram=2 * shape.rank) + tables
+    own += in_group("euclidean", once, once, cycles)
+    return own + Call(calls=[loops.projection(_form_of(model).map)])
+
+
+def likely_inputs(model: FixedModel) -> np.ndarray:
+    form = _form_of(model)
+    return loops.inputs_for(form.map, form.prototypes)
 
 
 def shape_of(model: FixedModel) -> Shape:
@@ -59,30 +93,12 @@ def _form_of(model: FixedModel) -> Euclidean:
 
 
 def _block(model: FixedModel, shape: Shape) -> Block:
-    form = _form_of(model)
-    tables = map_tables(form.map)
+    form, notes = _form_of(model), loops.prototype_notes(model)
+    tables = loops.map_tables(form.map)
     if form.shortlist:
-        purpose = "The first prototype of the shortlist, for each slab of z[0]."
+        purpose = "The first prototype of the shortlist, for each bucket of z[0]."
         tables.append(CArray("starts", index_kind(form.size - 1), form.shortlist.starts, purpose))
-    notes = [f"{k}: {model.classes[c]}" for k, c in enumerate(model.labels)]
-    if shape.is_narrow:
-        tables.append(prototype_table(shape, form.prototypes, model.labels, notes))
-    elif shape.is_padded:
-        rows = np.column_stack([form.prototypes, model.labels])
-        purpose = "One a line; the last entry is its class."
-        tables.append(CArray("prototypes", "int16", rows, purpose, notes))
-    else:
-        tables.append(CArray("prototypes", "int16", form.prototypes, "One a line.", notes))
+    tables.append(prototype_table(shape, form.prototypes, model.labels, notes))
     if shape.class_at is None:
-        tables.append(label_table(model))
+        tables.append(loops.label_table(model))
     return Block("tables", tables)
-
-
-def likely_inputs(model: FixedModel) -> np.ndarray:
-    """For each prototype, the smallest input that the map takes to it."""
-    form = _form_of(model)
-    linear = form.map
-    sums = (form.prototypes + 0.5) * 2.0**linear.shift - linear.biases
-    if linear.is_diagonal:
-        return sums / np.where(linear.weights == 0, np.inf, linear.weights)
-    return sums @ np.linalg.pinv(linear.weights).T

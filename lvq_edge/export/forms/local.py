@@ -5,76 +5,97 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from lvq_edge.export.cost import Call, exact
 from lvq_edge.export.forms import loops
-from lvq_edge.export.forms.linear import map_tables
-from lvq_edge.export.forms.loops import Loop
 from lvq_edge.export.kernels import routine_cost, routines
-from lvq_edge.export.kernels.rows import prototype_table
-from lvq_edge.export.kernels.shape import Shape
-from lvq_edge.export.loop_costs import Call, cost_of, on_worst_core, projection, search
-from lvq_edge.export.parts import Footprint, FormCode, label_table
-from lvq_edge.export.tables import Block, CArray, index_kind
-from lvq_edge.export.targets import Processor
+from lvq_edge.export.kernels.shape import Shape, prototype_table
+from lvq_edge.export.tables import Block, CArray, StageCode, index_kind
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.forms.local import Local
 from lvq_edge.fixed.model import FixedModel
 
 
-def code(model: FixedModel) -> FormCode:
+def code(model: FixedModel) -> StageCode:
     form, shape = _form_of(model), _shape_of(model)
-    context = loops.context(model, _portable(form).loops()) | {
+    context = loops.context(model, _portable(form)) | {
         "local": form,
         "map": _in_pairs(form),
-        "shape": shape._replace(goal="keys" if _gives_keys(model) else "class"),
+        "shape": shape._replace(goal="keys" if model.rules else "class"),
         "class_at": shape.class_at if form.shares_maps else None,
         "index_type": f"{index_kind(form.size)}_t",
     }
-    blocks = [_block(model, loops.prototype_notes(model)), *_owners(form)]
-    is_tuned = not model.rules or _gives_keys(model)
-    return FormCode("forms/local.c.j2", blocks, context, routines(shape) if is_tuned else {})
+    map_of, map_block = _maps(model)
+    # With 16-bit tables, reading the classes is slower than reading the maps, so the maps serve
+    # for both.
+    has_labels = map_of != "class" or shape.is_narrow
+    if not has_labels:
+        map_of = "table"
+        context |= {"label_table": "map_of.prototypes", "label_type": context["index_type"]}
+    context["map_of"] = map_of
+    first_map, _ = next(form.parts())
+    summary = [
+        f"{loops.describe_map(first_map)}, for each of {len(form.counts)} maps",
+        "d[k] = sum((z - w[k])^2), with the z of the map that prototype w[k] belongs to"
+        if form.shares_maps
+        else "d[k] = sum(z^2), with the z of map k, whose origin is prototype k",
+    ]
+    return StageCode(
+        "forms/local.c.j2",
+        {"Distance": summary},
+        [
+            _block(model, loops.prototype_notes(model), has_labels),
+            *([map_block] if map_of == "table" else []),
+        ],
+        {"form": context},
+        kernels=routines(shape) if _suits_kernels(model) else {},
+        test_inputs=likely_inputs(model),
+    )
 
 
-def footprint(model: FixedModel, target: str) -> Footprint:
-    return on_worst_core(_cost, model, target)
-
-
-def portable_cost(model: FixedModel, processor: Processor) -> Footprint:
+def cost(model: FixedModel, target: str, later: Call) -> Call:
     form = _form_of(model)
-    return cost_of(_portable(form), [_block(model), *_owners(form)], processor)
-
-
-def keys_cost(model: FixedModel, processor: Processor) -> Footprint | None:
-    """Of the tuned search under rules, where there is one."""
-    return _tuned_cost(model, processor, "scan keys") if _gives_keys(model) else None
+    tuned = _tuned(model, target) if _suits_kernels(model) else None
+    # The maps and the classes both count, since only training shows whether they are the same.
+    blocks = [_block(model), *([_maps(model)[1]] if form.shares_maps and not tuned else [])]
+    own = (tuned or _portable(form)) + loops.table_cost(blocks)
+    own += loops.selection(model, "local", tuned is not None, form.size)
+    return later + own + loops.form_allowance("local")
 
 
 def likely_inputs(model: FixedModel) -> np.ndarray:
     return np.vstack([loops.inputs_for(*part) for part in _form_of(model).parts()])
 
 
-def _cost(model: FixedModel, processor: Processor) -> Footprint:
-    return _tuned_cost(model, processor, "scan") or portable_cost(model, processor)
-
-
-def _tuned_cost(model: FixedModel, processor: Processor, function: str) -> Footprint | None:
-    """It does not depend on how the prototypes are shared out among the maps."""
+def _tuned(model: FixedModel, target: str) -> Call | None:
+    """The cost does not depend on how the prototypes are shared out among the maps."""
     form, shape = _form_of(model), _shape_of(model)
-    maps, fullest = len(form.counts), routine_cost(shape, processor)
-    least = routine_cost(shape._replace(size=min(shape.size, 2)), processor)
+    maps, fullest = len(form.counts), routine_cost(shape, target)
+    least = routine_cost(shape._replace(size=min(shape.size, 2)), target)
     if fullest is None or least is None:
         return None
     each = (fullest.cycles - least.cycles) // max(shape.size - 2, 1)
     cycles = maps * fullest.cycles - each * (maps * shape.size - form.size)
-    scan = Call(function, maps, [Call(fullest._replace(cycles=cycles))])
-    return cost_of(Call("caller", calls=[scan]), [_block(model)], processor)
+    kernel = exact(fullest.flash, fullest.ram, cycles)
+    scan = loops.function("form: scan keys" if model.rules else "form: scan", [kernel], maps)
+    return loops.function("form: caller", [scan])
 
 
-def _gives_keys(model: FixedModel) -> bool:
-    """Whether rules want the nearest of each class, and a map's nearest is that of its class."""
+def _portable(form: Local) -> Call:
+    linear = _in_pairs(form)
+    names = ("packed_squares", "uint8") if linear.is_narrow else ("squares", "int16")
+    distance = loops.function("form: distance local", [loops.Loop(*names).call(form.rank)])
+    return loops.search([loops.projection(linear)], [distance.repeated(form.size)], 2 * linear.rank)
+
+
+def _suits_kernels(model: FixedModel) -> bool:
+    """A kernel finds the nearest prototype of a map. Rules need the nearest of each class, which
+    follows only where each map serves one class."""
+    if not model.rules:
+        return True
     form = _form_of(model)
     firsts = model.labels[form.counts.cumsum() - form.counts]
     is_pure = np.array_equal(firsts.repeat(form.counts), model.labels)
-    return bool(model.rules) and is_pure and form.size <= 1 << _shape_of(model).index_bits
+    return is_pure and form.size <= 1 << _shape_of(model).index_bits
 
 
 def _form_of(model: FixedModel) -> Local:
@@ -83,7 +104,7 @@ def _form_of(model: FixedModel) -> Local:
 
 
 def _shape_of(model: FixedModel) -> Shape:
-    """Of one map, with room for as many prototypes as any could have."""
+    """Of one map, with room for as many prototypes as any map could have."""
     form = _form_of(model)
     size = max(form.size - len(form.counts) + 1, 3) if form.shares_maps else 1
     shape = Shape(form.inputs, form.rank, False, size, len(model.classes), goal="nearest")
@@ -99,30 +120,27 @@ def _in_pairs(form: Local) -> LinearMap:
     return replace(form.map, weights=weights, biases=biases)
 
 
-def _portable(form: Local) -> Call:
-    linear = _in_pairs(form)
-    loop = Loop("mirrored", "uint8") if linear.is_narrow else Loop("squares", "int16")
-    distance = Call("distance local", calls=[Call(loop, form.rank)], times=form.size)
-    return search([projection(linear)], [distance], 2 * linear.rank)
-
-
-def _block(model: FixedModel, notes: Sequence[str] = ()) -> Block:
+def _block(model: FixedModel, notes: Sequence[str] = (), has_labels: bool = True) -> Block:
     form, shape = _form_of(model), _shape_of(model)
-    tables, rows, labels = map_tables(_in_pairs(form)), form.prototypes, model.labels
+    tables, rows, labels = loops.map_tables(_in_pairs(form)), form.prototypes, model.labels
     if not form.shares_maps:
-        rows, labels, notes = rows[:1], 0 * labels[:1], ["each, under its own map"]
-    if shape.is_narrow:
-        tables.append(prototype_table(shape, rows, labels, notes))
-    else:
-        tables.append(CArray("prototypes", "int16", rows, "One a line.", notes))
-    others = [] if form.shares_maps and shape.class_at is not None else [label_table(model)]
+        rows, labels, notes = (
+            rows[:1],
+            0 * labels[:1],
+            ["every prototype is the origin of its own map"],
+        )
+    tables.append(prototype_table(shape, rows, labels, notes))
+    is_in_rows = form.shares_maps and shape.class_at is not None
+    others = [loops.label_table(model)] if has_labels and not is_in_rows else []
     if form.shares_maps and shape.is_narrow:
-        others.append(CArray("counts", index_kind(form.size), form.counts, "Of each map in turn."))
+        purpose = "How many prototypes each map has."
+        others.append(CArray("counts", index_kind(form.size), form.counts, purpose))
     return Block("tables", tables + sorted(others, key=lambda table: -table.item_size))
 
 
-def _owners(form: Local) -> list[Block]:
-    """Apart, since the tuned search does without."""
-    owners = np.repeat(np.arange(len(form.counts)), form.counts)
-    table = CArray("maps", index_kind(form.size), owners, "The map of each prototype.")
-    return [Block("owners", [table])] if form.shares_maps else []
+def _maps(model: FixedModel) -> tuple[str, Block]:
+    """Where the portable C finds each prototype's map, and the table in case it needs one."""
+    form = _form_of(model)
+    maps = np.repeat(np.arange(len(form.counts)), form.counts)
+    table = CArray("prototypes", index_kind(form.size), maps, "The map of each prototype.")
+    return loops.index_source(maps, model.labels), Block("map_of", [table])

@@ -2,29 +2,34 @@
 
 import numpy as np
 
+from lvq_edge.export.cost import Call
 from lvq_edge.export.forms import loops
-from lvq_edge.export.forms.loops import Loop
-from lvq_edge.export.loop_costs import Call, cost_of, on_worst_core, search
-from lvq_edge.export.parts import Footprint, FormCode, label_table
-from lvq_edge.export.tables import Block, CArray
-from lvq_edge.export.targets import Processor
+from lvq_edge.export.tables import Block, CArray, StageCode
 from lvq_edge.fixed.forms.relational import Relational
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.saved.columns import TRAINING_REACH
 
 
-def code(model: FixedModel) -> FormCode:
+def code(model: FixedModel) -> StageCode:
     form = _form_of(model)
-    context = loops.context(model, _predict(form).loops()) | {"rows": form.columns.shape[1]}
-    return FormCode("forms/relational.c.j2", [_block(model)], context)
+    rows = form.columns.shape[1]
+    formula = (
+        "d[k] = max(sum(weights[k] * x[columns[k]]) + biases[k], 0),"
+        f" with {rows} columns for each prototype k"
+    )
+    return StageCode(
+        "forms/relational.c.j2",
+        {"Distance": [formula]},
+        [_block(model)],
+        {"form": loops.context(model, _search(form)) | {"rows": rows}},
+        test_inputs=likely_inputs(model),
+    )
 
 
-def footprint(model: FixedModel, target: str) -> Footprint:
-    return on_worst_core(portable_cost, model, target)
-
-
-def portable_cost(model: FixedModel, processor: Processor) -> Footprint:
-    return cost_of(_predict(_form_of(model)), [_block(model)], processor)
+def cost(model: FixedModel, _target: str, later: Call) -> Call:
+    own = _search(_form_of(model)) + loops.table_cost([_block(model)])
+    own += loops.selection(model, "relational", False, model.form.size)
+    return later + own + loops.form_allowance("relational")
 
 
 def likely_inputs(model: FixedModel) -> np.ndarray:
@@ -40,16 +45,17 @@ def _form_of(model: FixedModel) -> Relational:
     return model.form
 
 
-def _predict(form: Relational) -> Call:
-    picked = Call(Loop("picked"), form.columns.shape[1])
-    return search([], [Call("distance relational", calls=[picked], times=form.size)], 4)
+def _search(form: Relational) -> Call:
+    product = loops.Loop("sparse_dot").call(form.columns.shape[1])
+    distance = loops.function("form: distance relational", [product])
+    return loops.search([], [distance.repeated(form.size)], 4)
 
 
 def _block(model: FixedModel) -> Block:
     form = _form_of(model)
     tables = [
         CArray("biases", "int32", form.biases, "Where the distance to each prototype starts."),
-        CArray("columns", "uint16", form.columns, "The features of one prototype a line."),
+        CArray("columns", "uint16", form.columns, "Each row has the features of one prototype."),
         CArray("weights", "int16", form.weights, "The weight of each of those."),
     ]
-    return Block("tables", [*tables, label_table(model)])
+    return Block("tables", [*tables, loops.label_table(model)])

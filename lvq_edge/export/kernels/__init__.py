@@ -2,15 +2,12 @@
 
 from functools import lru_cache
 
+from lvq_edge.export.cost import Footprint
 from lvq_edge.export.kernels.base import Kernel, Routine
-from lvq_edge.export.kernels.dsp import Dsp
-from lvq_edge.export.kernels.helium import Helium
-from lvq_edge.export.kernels.looped import Looped
+from lvq_edge.export.kernels.dsp import Dsp, Helium, WideDsp
 from lvq_edge.export.kernels.shape import Shape
-from lvq_edge.export.kernels.thumb import Thumb
-from lvq_edge.export.kernels.wide import WideDsp
-from lvq_edge.export.parts import Footprint
-from lvq_edge.export.targets import KERNELS, Processor
+from lvq_edge.export.kernels.thumb import Looped, Thumb
+from lvq_edge.export.targets import TARGET_TABLE
 
 # For each instruction set, the first that serves a shape writes its kernel.
 WRITERS: dict[str, list[type[Kernel]]] = {
@@ -21,21 +18,22 @@ WRITERS: dict[str, list[type[Kernel]]] = {
 
 
 def routines(shape: Shape) -> dict[str, Routine]:
-    """For `FormCode.kernels`: the routine in each instruction set that has one."""
+    """For `StageCode.kernels`: the routine in each instruction set that has one."""
     return {name: writer(shape, "m4").routine() for name, writer in _writers(shape).items()}
 
 
-def routine_cost(shape: Shape, processor: Processor) -> Footprint | None:
-    """Of the routine alone, without its tables and its call; None if portable C runs instead."""
-    return _cost(shape._replace(shift=1), processor)
+def routine_cost(shape: Shape, target: str) -> Footprint | None:
+    """Of the routine alone on one core, without its tables and its call; None if there is none."""
+    return _cost(shape._replace(shift=1), target)
 
 
 @lru_cache(maxsize=1 << 14)
-def _cost(shape: Shape, processor: Processor) -> Footprint | None:
+def _cost(shape: Shape, target: str) -> Footprint | None:
     writers = _writers(shape)
-    for name in KERNELS[processor.target]:
+    for name in TARGET_TABLE[target].kernels:
         if name in writers:
-            return writers[name](shape, processor.timing).routine().cost
+            timing = TARGET_TABLE[target].cores[0].timing or "m4"  # the M55 is counted as an M4
+            return writers[name](shape, timing).routine().cost
     return None
 
 

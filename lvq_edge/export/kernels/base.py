@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
+from lvq_edge.export.cost import Footprint
 from lvq_edge.export.kernels.listing import LOW, REGISTERS, Line, Listing, braces
 from lvq_edge.export.kernels.shape import CLASS_BITS, Shape
-from lvq_edge.export.parts import Footprint
 
 X, TABLE = "r0", "r1"  # the arguments; TABLE then walks through the tables
 CALLEE_SAVED = REGISTERS[4:12]
@@ -36,7 +36,7 @@ class Kernel(ABC):
     def __init__(self, shape: Shape, timing: str) -> None:
         self.shape, self.asm = shape, Listing(timing, self.has_thumb2)
         self.at = 0  # the offset of TABLE in the tables, less a shortlist's start
-        self.homes: dict[object, str] = {}  # the values that stay in registers
+        self.held_in: dict[object, str] = {}  # the values that stay in registers
 
     @staticmethod
     @abstractmethod
@@ -44,7 +44,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def project(self) -> None:
-        """Leaves z, in the form that the scan wants, on the stack and in `homes`."""
+        """Leaves z, in the form that the scan wants, on the stack and in `held_in`."""
 
     @property
     @abstractmethod
@@ -65,7 +65,7 @@ class Kernel(ABC):
     def scan_distances(self) -> None: ...
 
     @abstractmethod
-    def find_slab(self, slab: str) -> None:
+    def find_bucket(self, bucket: str) -> None:
         """The top five bits of z[0], from 0 to 31."""
 
     def routine(self) -> Routine:
@@ -156,8 +156,8 @@ class Kernel(ABC):
         """
         asm, shape = self.asm, self.shape
         if shape.shortlist:
-            asm.heading("The slab of z[0] says where the shortlist starts.")
-            self.find_slab(start)
+            asm.heading("The bucket of z[0] says where the shortlist starts.")
+            self.find_bucket(start)
             self.seek(shape.starts_at, spare)
             if shape.start_size == 2:
                 asm(f"lsls {start}, {start}, #1")

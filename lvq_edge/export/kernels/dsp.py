@@ -1,21 +1,26 @@
-"""The kernel for the DSP extension (Cortex-M4, M7, M33): SMLAD does two products at once."""
+"""The kernels for the DSP extension (Cortex-M4, M7, M33) and for Helium (Cortex-M55)."""
 
 from typing import ClassVar, Literal
 
 from lvq_edge.export.kernels.base import TABLE, Kernel, X
 from lvq_edge.export.kernels.listing import braces, in_order
-from lvq_edge.export.kernels.shape import CLASS_BITS, MIRROR, Shape
+from lvq_edge.export.kernels.shape import BYTE_OFFSET, CLASS_BITS, Shape, lane
 
-# r12 and lr come free, and r2 to r7 have the short encodings.
-BY_PRICE = ["r0", "r2", "r3", "r4", "r5", "r12", "lr", "r6", "r7", "r8", "r9", "r10", "r11"]
+# r12 and lr cost nothing to use, and r2 to r7 have the short encodings.
+CHEAPEST_FIRST = ["r0", "r2", "r3", "r4", "r5", "r12", "lr", "r6", "r7", "r8", "r9", "r10", "r11"]
 MOST_PAIRS_HELD = 8
+# Helium holds z in q0 to q2, which need no saving; the layout "dsp" takes q2 for a mask.
+MAX_HELIUM_RANK = {"compact": 48, "thumb": 48, "dsp": 32}
 
 # How inputs are read: two as one word, two as halfwords, or the last of an odd number.
 Load = Literal["word", "halves", "last"]
 
 
 class Dsp(Kernel):
-    """z is held as pairs of int16; pair i, of axes 2 i and 2 i + 1, has the name i."""
+    """SMLAD does two products at once.
+
+    z is held as pairs of int16; pair i, of axes 2 i and 2 i + 1, has the name i.
+    """
 
     CYCLES_FOR_HALVES: ClassVar[int] = 2  # more than for a word, for each pair of inputs
 
@@ -34,11 +39,11 @@ class Dsp(Kernel):
     def project(self) -> None:
         asm, shape, sums = self.asm, self.shape, self.accumulators()
         passes = self.passes(len(sums))
-        free = [register for register in BY_PRICE if register not in (X, *sums)]
+        free = [register for register in CHEAPEST_FIRST if register not in (X, *sums)]
         is_single = shape.rank <= len(sums) and shape.goal != "nearest"
         biases = TABLE if is_single else free.pop(0)
         counter = free.pop(0) if passes[0][2] > 1 else ""
-        asm.heading("z = (weights x + biases) >> shift, saturated.")
+        asm.heading("z = (A x + b) >> shift, saturated.")
         if not is_single:
             self.split_tables(biases, sums[0])
         for first, rows, turns in passes:
@@ -60,12 +65,12 @@ class Dsp(Kernel):
                 if turns > 1:
                     asm(f"subs {counter}, #1")
             for turn in range(turns):
-                self.settle((first + turn * rows) // 2, packed, is_last)
+                self.record_pairs((first + turn * rows) // 2, packed, is_last)
 
-    def settle(self, first_pair: int, packed: list[str], is_held: bool) -> None:
+    def record_pairs(self, first_pair: int, packed: list[str], is_held: bool) -> None:
         names = list(range(first_pair, first_pair + len(packed)))
         if is_held:
-            self.homes.update(zip(names, packed, strict=True))
+            self.held_in.update(zip(names, packed, strict=True))
         else:
             self.asm.stacked(names)
 
@@ -149,32 +154,32 @@ class Dsp(Kernel):
             asm(f"pkhbt {sums[0]}, {sums[0]}, {sums[1]}, lsl #24", "256 z, for bytes 0 and 2")
         if offset := sums[2:] if self.is_affine else sums:
             for total in offset:
-                asm(f"subs {total}, #{MIRROR}")
-            asm(f"pkhbt {offset[0]}, {offset[0]}, {offset[1]}, lsl #16", f"z - {MIRROR}")
+                asm(f"subs {total}, #{BYTE_OFFSET}")
+            asm(f"pkhbt {offset[0]}, {offset[0]}, {offset[1]}, lsl #16", f"z - {BYTE_OFFSET}")
         if self.is_affine and offset:
             asm(f"ssub16 {sums[0]}, {sums[0]}, {sums[2]}", "cancels the low byte of a halfword")
         return sums[::2]
 
-    def find_slab(self, slab: str) -> None:
-        asm, pair = self.asm, self.fetch(0, slab)
+    def find_bucket(self, bucket: str) -> None:
+        asm, pair = self.asm, self.fetch(0, bucket)
         if self.is_affine:
-            asm(f"sbfx {slab}, {pair}, #11, #5")
-            asm(f"adds {slab}, #16")
+            asm(f"sbfx {bucket}, {pair}, #11, #5")
+            asm(f"adds {bucket}, #16")
         else:
-            asm(f"subs {slab}, {pair}, #1" if pair != slab else f"subs {slab}, #1")
-            asm(f"ubfx {slab}, {slab}, #3, #5", "z + 128, modulo 256")
+            asm(f"subs {bucket}, {pair}, #1" if pair != bucket else f"subs {bucket}, #1")
+            asm(f"ubfx {bucket}, {bucket}, #3, #5", "z + 128, modulo 256")
 
     def fetch(self, pair: int, spare: str) -> str:
-        if pair not in self.homes:
+        if pair not in self.held_in:
             self.asm(f"ldr {spare}, {self.asm.slot(pair)}")
-        return self.homes.get(pair, spare)
+        return self.held_in.get(pair, spare)
 
     def hold_z(self, reserved: int) -> list[str]:
         """Bring z into registers as far as it fits. The others are returned, cheapest first."""
         pairs = -(-self.shape.rank // 2)
-        wanted = (pairs if pairs <= MOST_PAIRS_HELD else MOST_PAIRS_HELD - 2) - len(self.homes)
-        free = [register for register in BY_PRICE if register not in self.homes.values()]
-        self.homes |= self.asm.pop(free[reserved : reserved + wanted], "z stays in registers")
+        wanted = (pairs if pairs <= MOST_PAIRS_HELD else MOST_PAIRS_HELD - 2) - len(self.held_in)
+        free = [register for register in CHEAPEST_FIRST if register not in self.held_in.values()]
+        self.held_in |= self.asm.pop(free[reserved : reserved + wanted], "z stays in registers")
         return free[:reserved] + free[reserved + wanted :]
 
     def scan_distances(self) -> None:
@@ -185,8 +190,7 @@ class Dsp(Kernel):
             asm(f"ldr {best}, {asm.slot('keys')}")
         else:
             asm(f"mov.w {best}, #-1")
-        asm.heading("Each prototype, the last one first. Of equal distances the first has the")
-        asm.heading("least key.")
+        asm.heading("Each prototype, the last one first. Of equals the first has the least key.")
         with asm.loop(shape.scored, "pl"):
             self.distance(total, spare, words)
             asm(f"add {total}, {place}, {total}, lsl #{shape.index_bits}", "the key")
@@ -217,9 +221,9 @@ class Dsp(Kernel):
             words = in_order(free[:left])
             left -= len(words)
             if len(words) > 1:
-                asm(f"ldmdb {TABLE}!, {braces(words)}", f"each byte is {MIRROR} - w")
+                asm(f"ldmdb {TABLE}!, {braces(words)}", f"each byte is {BYTE_OFFSET} - w")
             else:
-                asm(f"ldr {words[0]}, [{TABLE}, #-4]!", f"each byte is {MIRROR} - w")
+                asm(f"ldr {words[0]}, [{TABLE}, #-4]!", f"each byte is {BYTE_OFFSET} - w")
             for pair in range(2 * left, min(2 * (left + len(words)), -(-shape.rank // 2))):
                 z, word = self.fetch(pair, spare), words[pair // 2 - left]
                 asm(f"uxtab16 {spare}, {z}, {word}{', ror #8' if pair % 2 else ''}", "z - w")
@@ -267,3 +271,152 @@ class Dsp(Kernel):
 
         self.unrolled(copies, score, f"subs {counter}, #1")
         self.keep_low_bits("r0", winner, CLASS_BITS, "the winner's class")
+
+
+class WideDsp(Dsp):
+    """For 16-bit tables. A distance fills its word, so the winner's place has a register."""
+
+    CYCLES_FOR_HALVES = 1
+
+    @staticmethod
+    def serves(shape: Shape) -> bool:
+        return not shape.is_narrow and shape.can_unroll and shape.goal == "class"
+
+    def weigh(self, sums: list[str], free: list[str], load: Load) -> None:
+        first, *words, second = free[:4]
+        self.load_inputs(load, first, second)
+        for word in words:
+            self.asm(f"ldr {word}, [{TABLE}], #4", "an input's weights in two rows")
+        inputs = [(first, "b"), (second, "b") if load == "halves" else (first, "t")]
+        for (register, half), word in zip(inputs, words, strict=True):
+            for total, row in zip(sums, "bt", strict=True):
+                self.asm(f"smla{half}{row} {total}, {register}, {word}, {total}")
+
+    def pack(self, sums: list[str]) -> list[str]:
+        self.saturate(sums)
+        self.asm(f"pkhbt {sums[0]}, {sums[0]}, {sums[1]}, lsl #16")
+        return sums[:1]
+
+    def find_bucket(self, bucket: str) -> None:
+        self.asm(f"sbfx {bucket}, {self.fetch(0, bucket)}, #{self.shape.bits - 5}, #5")
+        self.asm(f"adds {bucket}, #16")
+
+    def scan_distances(self) -> None:
+        asm, shape = self.asm, self.shape
+        place, total, best, winner, *words = self.hold_z(5)
+        self.start_from_last(place, best, total)
+        spare = words.pop() if len(self.held_in) * 2 < shape.rank else ""
+        asm(f"mov.w {best}, #-1")
+        asm.heading("Each prototype, the last one first, so that of equals the first wins.")
+        with asm.loop(shape.scored, "pl"):
+            asm(f"subs {TABLE}, #{shape.stride}")
+            pairs = range(-(-shape.rank // 2))
+            for first in pairs[:: len(words)]:
+                batch = list(zip(pairs[first:], words, strict=False))
+                for pair, word in batch:
+                    load = "ldr" if 2 * pair + 1 < shape.rank else "ldrh"
+                    asm(f"{load} {word}, [{TABLE}, #{4 * pair}]")
+                for pair, word in batch:
+                    asm(f"ssub16 {word}, {self.fetch(pair, spare)}, {word}", "z - w")
+                    self.add_squares(total, word, pair, is_first=pair == 0)
+            asm(f"cmp {total}, {best}")
+            asm("itt ls")
+            asm(f"movls {best}, {total}")
+            asm(f"movls {winner}, {place}")
+            asm(f"subs {place}, #1")
+        self.class_of_place(winner, best)
+
+
+class Helium(Dsp):
+    """Helium does eight products of the map, or 16 axes, at once.
+
+    z is held as bytes, stored as those of the prototypes are; word i has the name i.
+    """
+
+    @staticmethod
+    def serves(shape: Shape) -> bool:
+        return shape.packs_keys and shape.rank <= MAX_HELIUM_RANK[shape.layout]
+
+    @property
+    def is_affine(self) -> bool:
+        return False
+
+    def accumulators(self) -> list[str]:
+        return ["r2", "r4", "r6", "r8"]  # VMLADAV adds to even registers only
+
+    def multiply(self, sums: list[str], rows: int, free: list[str], is_last: bool) -> int:
+        asm, shape = self.asm, self.shape
+        counter, second = free[:2]
+        turns, rest = divmod(shape.inputs, 8)
+
+        def load(vector: str, address: str, is_partial: bool) -> None:
+            if is_partial:
+                asm("vpst")
+            asm(f"vldrh{'t' if is_partial else ''}.u16 {vector}, {address}")
+
+        def step(is_partial: bool) -> None:
+            after = "" if is_partial else ", #16"
+            load("q0", f"[{X}]{after}", is_partial)
+            for first in reversed(range(0, rows, 2)):
+                if first:
+                    asm(f"addw {second}, {TABLE}, #{shape.line}")
+                load("q1", f"[{second}]" if first else f"[{TABLE}]{after}", is_partial)
+                for row in range(first, min(first + 2, rows)):
+                    asm(f"vmovl{'bt'[row % 2]}.s8 q2, q1")
+                    asm(f"vmladava.s16 {sums[row]}, q0, q2")
+
+        if turns:
+            asm.set(counter, turns)
+            with asm.loop(turns):
+                step(is_partial=False)
+                asm(f"subs {counter}, #1")
+        if rest:
+            asm.set(counter, rest)
+            asm(f"vctp.16 {counter}", "nothing is read past the end of x")
+            step(is_partial=True)
+        moved = shape.line * (len(sums) // 2)
+        asm.add(X, -16 * turns, counter, "back to x[0]")
+        asm.add(TABLE, moved - 16 * turns, counter)
+        return moved
+
+    def pack(self, sums: list[str]) -> list[str]:
+        self.saturate(sums)
+        for axis, total in enumerate(sums):
+            self.asm(f"rsb {total}, {total}, #{BYTE_OFFSET}")
+            if axis:
+                self.asm(f"orr {sums[0]}, {sums[0]}, {total}, lsl #{8 * lane(axis)}")
+        return sums[:1]
+
+    def record_pairs(self, first_pair: int, packed: list[str], is_held: bool) -> None:
+        super().record_pairs(first_pair // 2, packed, is_held)
+
+    def hold_z(self, reserved: int) -> list[str]:
+        asm, shape = self.asm, self.shape
+        for word in reversed(range(shape.words)):
+            if word not in self.held_in:
+                asm.pop(["r2"])
+            asm(f"vmov.32 q{word // 4}[{word % 4}], r2")
+        if shape.rank % 16:
+            asm.set("r2", sum(1 << lane(axis) for axis in range(shape.rank % 16)))
+            asm("vmsr p0, r2", "the bytes of the last vector that are axes")
+        if shape.layout == "dsp":
+            asm("vmov.i16 q2, #0x8000", "the bits that this layout stores flipped")
+        return CHEAPEST_FIRST
+
+    def find_bucket(self, bucket: str) -> None:
+        self.asm(f"vmov.u8 {bucket}, q0[0]")
+        self.asm(f"rsb {bucket}, {bucket}, #255")
+        self.asm(f"lsrs {bucket}, {bucket}, #3")
+
+    def distance(self, total: str, spare: str, free: list[str]) -> None:
+        asm, shape = self.asm, self.shape
+        asm.add(TABLE, -shape.stride, spare)
+        for first in range(0, shape.rank, 16):
+            only = "t" if shape.rank - first < 16 else ""
+            if only:
+                asm("vpstttt" if shape.layout == "dsp" else "vpsttt")
+            asm(f"vldrb{only}.u8 q3, [{TABLE}, #{shape.head + first}]")
+            if shape.layout == "dsp":
+                asm(f"veor{only} q3, q3, q2")
+            asm(f"vabd{only}.u8 q3, q3, q{first // 16}", "|z - w|")
+            asm(f"vmladav{'a' if first else ''}{only}.u8 {total}, q3, q3")

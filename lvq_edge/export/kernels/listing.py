@@ -1,14 +1,55 @@
-"""Thumb assembly that adds up its own bytes, cycles and stack as it is written."""
+"""Thumb assembly that adds up its own bytes, cycles and stack, as `verify.meter` counts them."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import NamedTuple
-
-from lvq_edge.export.kernels.timing import TAKEN_BRANCH, price
 
 REGISTERS = [*(f"r{number}" for number in range(13)), "lr"]
 LOW = REGISTERS[:8]
 SHORT_BRANCH_REACH = 250
+OPPOSITE = {"ne": "eq", "pl": "mi"}
+TAKEN_BRANCH = {"m0plus": 1, "m4": 2}
+HIGH_REGISTER = re.compile(r"\b(r8|r9|r1[012]|lr)\b")
+# Thumb's 16-bit encodings: with any registers, and with r0 to r7 and small operands only.
+ALWAYS_SHORT = re.compile(r"it[te]* \w+|b\w{0,2} \w+|(mov|add|cmp)(l[ost])? \w+, [a-z]\w+")
+SHORT_IF_LOW = re.compile(
+    r"(movs|mvns|adds|subs|rsbs|lsls|lsrs|asrs|muls|eors|sxtb|sxth|push|pop) .*"
+    r"|(add|sub) \w+, (sp, )?#\d+|ldm \w+!, .*|(ldr|str)\w* \w+, \[\w+(, r\d)?\]"
+)
+AT_OFFSET = re.compile(r"(?:ldr|str)([bh]?) r\d, \[(r\d|sp), #(\d+)\]")
+LARGEST_OFFSET = {"": 124, "h": 62, "b": 31}
+
+
+class InstructionCost(NamedTuple):
+    size: int
+    cycles: int
+    is_load: bool  # of one register; on the M4 the next such load takes a cycle less
+
+
+@cache
+def cost_of(instruction: str) -> InstructionCost:
+    name = instruction.split()[0]
+    if name.startswith(("ldm", "stm", "push", "pop")):
+        cycles = 2 + instruction.partition("{")[2].count(",")
+    elif name.startswith(("ldr", "str", "v")):  # Helium takes two beats of a vector each cycle
+        cycles = 2
+    else:
+        cycles = 1
+    return InstructionCost(2 if _is_short(instruction) else 4, cycles, name.startswith("ldr"))
+
+
+def _is_short(instruction: str) -> bool:
+    if ALWAYS_SHORT.fullmatch(instruction):
+        return True
+    if HIGH_REGISTER.search(
+        instruction.replace("lr}", "") if "push" in instruction else instruction
+    ):
+        return False
+    if found := AT_OFFSET.fullmatch(instruction):
+        return int(found[3]) <= (1020 if found[2] == "sp" else LARGEST_OFFSET[found[1]])
+    return bool(SHORT_IF_LOW.fullmatch(instruction))
 
 
 class Line(NamedTuple):
@@ -46,7 +87,7 @@ class Listing:
         self.runs, self._labels, self._after_load = 1, 0, False
 
     def __call__(self, instruction: str, note: str = "") -> None:
-        size, cycles, is_load = price(instruction)
+        size, cycles, is_load = cost_of(instruction)
         if self.timing == "m4" and (
             instruction.startswith("str") or (is_load and self._after_load)
         ):
@@ -185,6 +226,3 @@ class Listing:
         else:
             self.set(spare, amount)
             self(f"{name}s {register}, {register}, {spare}", note)
-
-
-OPPOSITE = {"ne": "eq", "pl": "mi"}

@@ -1,16 +1,25 @@
-"""All that a tuned kernel depends on, and where it finds each table."""
+"""All that a tuned kernel depends on: where it finds each table, and how prototypes are stored."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from lvq_edge.export.tables import round_up
+import numpy as np
+
+from lvq_edge.export.tables import CArray, round_up
 from lvq_edge.fixed.forms.euclidean import BUCKETS, Layout
 from lvq_edge.fixed.forms.linear import NARROW_BITS
 
-MIRROR = 127  # a narrow prototype is stored as MIRROR - w: unsigned, and z - w is one addition
+# An 8-bit prototype is stored as BYTE_OFFSET - w. That is unsigned, and z - w takes one addition.
+BYTE_OFFSET = 127
 LARGEST_SQUARE = 255**2
-LARGEST_SCORE = 81_154  # of w**2 + 2 z (MIRROR - w), in magnitude
+LARGEST_SCORE = 81_154  # of w**2 + 2 z (BYTE_OFFSET - w), in magnitude
 MAX_RANK, MAX_INPUTS = 64, 1000
 CLASS_BITS = 7  # beneath the score, in the layout "dsp"
+HEADS = {
+    "compact": "",
+    "dsp": f"an int32 with its class in the low {CLASS_BITS} bits and a norm above; then ",
+    "thumb": "an int32 with its index in the low bits and a norm above; then ",
+}
 
 # What a kernel works out. A key is distance << index_bits | the place among those scored.
 #   class    (x, tables): the class of the winner.
@@ -26,7 +35,7 @@ def lane(axis: int) -> int:
 
 
 class Shape(NamedTuple):
-    """Of a Euclidean form."""
+    """The dimensions of a Euclidean form, or of one map of a local form."""
 
     inputs: int
     rank: int
@@ -54,6 +63,11 @@ class Shape(NamedTuple):
     @property
     def words(self) -> int:
         return -(-self.rank // 4)
+
+    @property
+    def span(self) -> int:
+        """The entries that the portable C visits: two axes at the end have a byte between them."""
+        return self.rank + (self.is_narrow and self.rank % 4 == 2)
 
     @property
     def index_bits(self) -> int:
@@ -140,3 +154,35 @@ class Shape(NamedTuple):
     def table_bytes(self) -> int:
         label_size = 0 if self.class_at is not None else self.label_size
         return round_up(self.labels_at + self.size * label_size, 4)
+
+
+def prototype_table(
+    shape: Shape, prototypes: np.ndarray, labels: np.ndarray, notes: Sequence[str] = ()
+) -> CArray:
+    if shape.is_padded:
+        purpose = "One in each row; the last entry is its class."
+        return CArray("prototypes", "int16", np.column_stack([prototypes, labels]), purpose, notes)
+    if not shape.is_narrow:
+        return CArray("prototypes", "int16", prototypes, "One in each row.", notes)
+    lanes = np.array([lane(axis) for axis in range(shape.rank)])
+    rows = np.zeros((len(prototypes), shape.stride), np.int64)
+    rows[:, shape.head + lanes] = BYTE_OFFSET - prototypes
+    purpose = f"One in each row: {HEADS[shape.layout]}{BYTE_OFFSET} - w for each axis"
+    purpose += ", in the order 0, 2, 1, 3, 4, 6, 5, 7 and so on, padded to whole words"
+    norms = (prototypes**2).sum(axis=1)
+    if shape.layout == "compact":
+        if shape.class_at is not None:
+            rows[:, shape.class_at] = labels
+            purpose += "; the last entry is its class"
+        return CArray("prototypes", "uint8", rows, f"{purpose}.", notes)
+    if shape.layout == "thumb":
+        heads = (norms << shape.score_shift) + np.arange(len(prototypes))
+    else:
+        # A halfword's high byte is signed, and is multiplied by z - BYTE_OFFSET instead of z.
+        is_high = lanes % 2 == 1
+        rows[:, shape.head + lanes[is_high]] ^= 0x80
+        norms -= 2 * BYTE_OFFSET * prototypes[:, is_high].sum(axis=1)
+        heads = (norms << CLASS_BITS) + labels
+        purpose += "; every second byte has its top bit flipped"
+    rows[:, : shape.head] = heads.astype("<i4").view(np.uint8).reshape(-1, 4)
+    return CArray("prototypes", "uint8", rows, f"{purpose}.", notes)

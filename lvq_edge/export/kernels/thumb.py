@@ -1,14 +1,15 @@
-"""The kernel in Thumb-1, for the Cortex-M0+ and for other cores without the DSP extension."""
+"""The kernels in Thumb-1, for the Cortex-M0+ and for other cores without the DSP extension."""
 
 from itertools import pairwise
 
 from lvq_edge.export.kernels.base import TABLE, Kernel, X
 from lvq_edge.export.kernels.listing import LOW, braces
-from lvq_edge.export.kernels.shape import MIRROR, Shape, lane
+from lvq_edge.export.kernels.shape import BYTE_OFFSET, Shape, lane
 
 WORD, SPARE, INPUTS, OFFSET = "r2", "r3", ("r4", "r5"), "r6"
 Z = ["r2", "r4", "r5", "r6"]  # a pass's results
-HIGH_HOMES = ["r8", "r9", "r10", "r11"]
+HIGH_REGISTERS = ["r8", "r9", "r10", "r11"]
+PLACE, TOTAL, NEXT_Z, COUNTER, BEST, WINNER = "r0", "r2", "r6", "r7", "r12", "lr"
 BYTE_REACH, WORD_REACH = 32, 124  # of an immediate offset
 
 
@@ -30,11 +31,11 @@ class Thumb(Kernel):
         group = 2 if shape.layout == "compact" else 4
         passes = self.passes(group)
         is_far = group == 4 and shape.line > WORD_REACH
-        free = [*([] if is_far else ["r7"]), "r12", "lr", *HIGH_HOMES]
+        free = [*([] if is_far else ["r7"]), "r12", "lr", *HIGH_REGISTERS]
         sums, free = free[: min(group, shape.rank + 1)], free[min(group, shape.rank + 1) :]
         is_single = shape.rank <= group and shape.goal != "nearest"
         biases, end = TABLE if is_single else free[0], free[1]
-        asm.heading("z = (weights x + biases) >> shift, saturated.")
+        asm.heading("z = (A x + b) >> shift, saturated.")
         if not is_single:
             self.split_tables(biases, SPARE)
         if passes[0][2] > 1:
@@ -137,14 +138,14 @@ class Thumb(Kernel):
                 asm(f"eors {z}, {SPARE}", "the largest value, or the least")
 
     def prepare(self, z: list[str]) -> None:
-        """From z to what meets the stored bytes."""
+        """Turn z into the form in which it is combined with the stored bytes of a prototype."""
         asm, shape = self.asm, self.shape
         if not self.is_affine:
             for axis, register in enumerate(z):
                 asm(
                     f"adds {register}, #1"
                     if self.is_signed(axis)
-                    else f"subs {register}, #{MIRROR}"
+                    else f"subs {register}, #{BYTE_OFFSET}"
                 )
             return
         for register in z:
@@ -157,19 +158,19 @@ class Thumb(Kernel):
     def is_signed(self, axis: int) -> bool:
         return self.shape.layout == "dsp" and axis % 4 >= 2
 
-    def find_slab(self, slab: str) -> None:
+    def find_bucket(self, bucket: str) -> None:
         asm = self.asm
-        self.copy(slab, 0)
+        self.copy(bucket, 0)
         if self.is_affine:
-            asm(f"asrs {slab}, {slab}, #{self.shape.score_shift + 4}")
-            asm(f"adds {slab}, #16")
+            asm(f"asrs {bucket}, {bucket}, #{self.shape.score_shift + 4}")
+            asm(f"adds {bucket}, #16")
         else:
-            asm(f"adds {slab}, #{MIRROR + 128}")
-            asm(f"lsrs {slab}, {slab}, #3")
+            asm(f"adds {bucket}, #{BYTE_OFFSET + 128}")
+            asm(f"lsrs {bucket}, {bucket}, #3")
 
     def copy(self, register: str, axis: int) -> None:
-        if axis in self.homes:
-            self.asm(f"mov {register}, {self.homes[axis]}")
+        if axis in self.held_in:
+            self.asm(f"mov {register}, {self.held_in[axis]}")
         else:
             self.asm(f"ldr {register}, {self.asm.slot(axis)}")
 
@@ -180,9 +181,9 @@ class Thumb(Kernel):
         high = high[: max(count - len(low), 0)]
         while high:
             for axis, carrier in asm.pop(LOW[4 : 4 + len(high)]).items():
-                self.homes[axis] = high.pop(0)
-                asm(f"mov {self.homes[axis]}, {carrier}")
-        self.homes |= asm.pop(low[:count], "z stays in registers")
+                self.held_in[axis] = high.pop(0)
+                asm(f"mov {self.held_in[axis]}, {carrier}")
+        self.held_in |= asm.pop(low[:count], "z stays in registers")
 
     def set_all_ones(self, register: str, but_the_sign: bool = False) -> None:
         self.asm(f"movs {SPARE}, #0")
@@ -195,15 +196,14 @@ class Thumb(Kernel):
         asm, shape = self.asm, self.shape
         place, total, best, other = "r0", "r2", "r12", "r4"
         needs_other = shape.rank + shape.rank % 2 > 9 or shape.goal == "keys"
-        self.hold_z(LOW[5 if needs_other else 4 :], ["lr", *HIGH_HOMES])
+        self.hold_z(LOW[5 if needs_other else 4 :], ["lr", *HIGH_REGISTERS])
         self.start_from_last(place, SPARE, total)
         if shape.goal == "keys":
             asm(f"ldr {SPARE}, {asm.slot('keys')}")
             asm(f"mov {best}, {SPARE}")
         else:
             self.set_all_ones(best)
-        asm.heading("Each prototype, the last one first. Of equal distances the first has the")
-        asm.heading("least key.")
+        asm.heading("Each prototype, the last one first. Of equals the first has the least key.")
         with asm.loop(shape.scored, "pl"):
             self.distance(total, other)
             asm(f"lsls {total}, {total}, #{shape.index_bits}")
@@ -241,9 +241,9 @@ class Thumb(Kernel):
                 asm(f"ldrb {into}, [{TABLE}, #{shape.head + lane(axis) - start}]")
                 if self.is_signed(axis):
                     asm(f"sxtb {into}, {into}")
-                if axis not in self.homes:
+                if axis not in self.held_in:
                     self.copy(other, axis)
-                self.add_square(total, into, self.homes.get(axis, other))
+                self.add_square(total, into, self.held_in.get(axis, other))
                 into = SPARE
             end = start
 
@@ -256,7 +256,7 @@ class Thumb(Kernel):
     def scan_scores(self) -> None:
         asm, shape = self.asm, self.shape
         total, best, end = "r0", "r12", "lr"
-        self.hold_z(LOW[4:], HIGH_HOMES)
+        self.hold_z(LOW[4:], HIGH_REGISTERS)
         self.open_list(total, SPARE, WORD, by_place=False)
         self.seek(shape.prototypes_at, SPARE, "the first row")
         copies = {1: 4, 2: 2, 3: 2}.get(shape.words, 1)
@@ -283,20 +283,21 @@ class Thumb(Kernel):
         self.class_of("r0", total, SPARE)
 
     def add_products(self, total: str, axes: range) -> None:
-        """A factor in a low register meets a shifted copy of the word; the rest, the word."""
+        """A factor in a low register multiplies a shifted copy of the word. For the other factors
+        the word itself is shifted, so they come last."""
         asm, gone = self.asm, 0
 
         def is_near(axis: int) -> bool:
-            return self.homes.get(axis) in LOW
+            return self.held_in.get(axis) in LOW
 
         ordered = sorted(axes, key=lambda axis: (not (axis % 4 and is_near(axis)), lane(axis)))
         for axis in ordered:
             shift, product = 8 * (lane(axis) % 4), SPARE
             if is_near(axis) and shift:
                 asm(f"lsrs {SPARE}, {WORD}, #{shift}")
-                asm(f"muls {SPARE}, {self.homes[axis]}, {SPARE}")
+                asm(f"muls {SPARE}, {self.held_in[axis]}, {SPARE}")
             elif is_near(axis) and axis == ordered[-1]:
-                asm(f"muls {WORD}, {self.homes[axis]}, {WORD}")
+                asm(f"muls {WORD}, {self.held_in[axis]}, {WORD}")
                 product = WORD
             else:
                 self.copy(SPARE, axis)
@@ -305,3 +306,97 @@ class Thumb(Kernel):
                 asm(f"muls {SPARE}, {WORD}, {SPARE}")
                 gone = shift
             asm(f"adds {total}, {total}, {product}", f"axis {axis}")
+
+
+class Looped(Thumb):
+    """For 16-bit tables, and for any model that is too large for the other kernels.
+
+    z stays on the stack, and a loop goes over its axes four at a time.
+    """
+
+    @staticmethod
+    def serves(shape: Shape) -> bool:
+        return shape.layout == "compact" and shape.goal == "class"
+
+    def weigh(self, sums: list[str], inputs: int) -> None:
+        if self.shape.is_narrow:
+            super().weigh(sums, inputs)
+            return
+        asm = self.asm
+        for value in INPUTS[:inputs]:
+            asm(f"ldm {TABLE}!, {{{WORD}}}", "an input's weights in two rows")
+            asm(f"sxth {SPARE}, {WORD}")
+            asm(f"asrs {WORD}, {WORD}, #16")
+            for total, weight in zip(sums, (SPARE, WORD), strict=True):
+                asm(f"muls {weight}, {value}, {weight}")
+                asm(f"add {total}, {weight}")
+        asm.add(TABLE, 4 * (2 - inputs), SPARE)
+
+    def prepare(self, z: list[str]) -> None:
+        if self.shape.is_narrow:
+            super().prepare(z)
+            return
+        for register in z:
+            self.asm(f"rsbs {register}, {register}, #0")
+
+    def point_at(self, register: str, axis: int) -> None:
+        self.asm.set(register, 4 * self.asm.stack.index(axis))
+        self.asm(f"add {register}, sp")
+
+    def copy(self, register: str, axis: int) -> None:
+        self.point_at(register, axis)
+        self.asm(f"ldr {register}, [{register}]")
+
+    def find_bucket(self, bucket: str) -> None:
+        if self.shape.is_narrow:
+            super().find_bucket(bucket)
+            return
+        self.copy(bucket, 0)
+        self.asm(f"rsbs {bucket}, {bucket}, #0")
+        self.asm(f"asrs {bucket}, {bucket}, #{self.shape.bits - 5}")
+        self.asm(f"adds {bucket}, #16")
+
+    def scan_distances(self) -> None:
+        asm, shape = self.asm, self.shape
+        self.start_from_last(PLACE, SPARE, TOTAL)
+        self.set_all_ones(BEST)
+        asm.heading("Each prototype, the last one first, so that of equals the first wins.")
+        with asm.loop(shape.scored, "pl"):
+            self.distance_by_fours()
+            asm(f"cmp {TOTAL}, {BEST}")
+            with asm.skipped_if("hi"):
+                asm(f"mov {BEST}, {TOTAL}")
+                asm(f"mov {WINNER}, {PLACE}")
+            asm(f"subs {PLACE}, #1")
+        asm(f"mov {PLACE}, {WINNER}")
+        self.class_of_place(PLACE, SPARE)
+
+    def distance_by_fours(self) -> None:
+        """Of the row that ends at TABLE, which moves to its start."""
+        asm, shape = self.asm, self.shape
+        (fours, rest), four = divmod(shape.rank, 4), 4 * shape.entry_size
+        asm(f"movs {TOTAL}, #0")
+        asm.add(TABLE, fours * four - shape.stride, SPARE)
+        for axis in range(rest):
+            asm(f"ldr {INPUTS[0]}, {asm.slot(4 * fours + axis)}")
+            self.add_axis(axis, INPUTS[0])
+        if not fours:
+            return
+        self.point_at(NEXT_Z, 4 * fours - 2)
+        asm.set(COUNTER, fours)
+        with asm.loop(fours):
+            asm(f"subs {TABLE}, #{four}")
+            for first in (2, 0):  # as the pairs lie on the stack
+                asm(f"ldm {NEXT_Z}!, {braces(INPUTS)}")
+                for axis, z in enumerate(INPUTS, first):
+                    self.add_axis(axis, z)
+            asm(f"subs {COUNTER}, #1")
+
+    def add_axis(self, axis: int, z: str) -> None:
+        asm = self.asm
+        if self.shape.is_narrow:
+            asm(f"ldrb {SPARE}, [{TABLE}, #{lane(axis)}]")
+        else:
+            asm(f"ldrh {SPARE}, [{TABLE}, #{2 * axis}]")
+            asm(f"sxth {SPARE}, {SPARE}")
+        self.add_square(TOTAL, SPARE, z)
