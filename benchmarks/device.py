@@ -22,7 +22,7 @@ from lvq_edge import load
 from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.verify.cores import M0PLUS, M4
-from lvq_edge.verify.meter import measure
+from lvq_edge.verify.meter import run_metered
 
 CORES = {"m4": M4, "m0plus": M0PLUS}
 ROWS_EMULATED = 60
@@ -48,7 +48,7 @@ def play(entry: dict[str, str], tables: Path, seed: int, share: float) -> list[f
         values = read_dataset((str(test),), ReadOptions()).values
         sample = values[:: max(len(values) // ROWS_EMULATED, 1)]
         x = load(folder / "model.lvq").fixed.scaling.apply(sample)
-        cost = measure(folder / "model.h", x, CORES[entry["cpu"]])
+        cost = run_metered(folder / "model.h", x, CORES[entry["cpu"]])
     return [100 * accuracy, cost.flash, cost.cycles.max(), seconds]
 
 

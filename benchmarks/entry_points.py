@@ -45,8 +45,8 @@ def searching(data: str) -> Call:
 
 
 def verifying(x: np.ndarray) -> Call:
-    from lvq_edge.fixed.preprocessing import Preprocessor
-    from lvq_edge.verify.check import check_on_host
+    from lvq_edge.fixed.model import Preprocessor
+    from lvq_edge.verify.driver import check_on_host
     from lvq_edge.verify.header import read_header
     from lvq_edge.verify.probe import Probe
 

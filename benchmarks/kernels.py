@@ -13,7 +13,7 @@ from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.verify.cores import M0PLUS, M4
-from lvq_edge.verify.meter import measure
+from lvq_edge.verify.meter import run_metered
 
 FEATURES, RANK, PROTOTYPES, CLASSES = 16, 12, 100, 10
 
@@ -40,7 +40,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 header = Path(folder, "model.h")
                 header.write_text(render_header(model))
-                cost = measure(header, x, core, flags=flags)
+                cost = run_metered(header, x, core, flags=flags)
             tables, cycles = shape_of(model).table_bytes, cost.cycles.max()
             print(
                 f"{core.title:11} {layout:8} {bits:2} bits {'portable' if flags else 'tuned':9}"

@@ -10,9 +10,8 @@ import msgspec
 
 from lvq_edge.errors import LvqError, require
 from lvq_edge.export.targets import TARGETS
-from lvq_edge.training.names import DISTANCES, OBJECTIVES, spelled
 from lvq_edge.training.presets import PRESETS, settle
-from lvq_edge.training.recipe import CHOICES, Recipe
+from lvq_edge.training.recipe import CHOICES, DISTANCES, OBJECTIVES, Recipe, spelled
 
 BUDGETS, RECORDINGS, MODEL, GOAL = "Budgets", "Recordings", "Model", "What to optimise"
 RULES, TRAINING = "Rejecting rows, and sets of classes", "Training"

@@ -23,12 +23,11 @@ from lvq_edge.quantize.record import recorded
 from lvq_edge.quantize.selection import quantize
 from lvq_edge.saved.columns import describe
 from lvq_edge.saved.model import SavedModel, shortlist_and_bits
-from lvq_edge.training.choices import resolve
-from lvq_edge.training.forms import Combined, Local, Shaped, Tangent
+from lvq_edge.training.choices import NON_NEGATIVE, check_domain, resolve
+from lvq_edge.training.forms import Combined, Local, Normalised, Tangent
 from lvq_edge.training.presets import settle
 from lvq_edge.training.recipe import KOHONEN, Recipe
 from lvq_edge.training.trainer import train
-from lvq_edge.training.validation import NON_NEGATIVE, check_domain
 
 FLOATS = [np.float64, np.float32]
 # The prototypes of these presets stay near their rows, so a class of almost no weight still wins
@@ -226,14 +225,14 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         form = self._trained.form
         if isinstance(form, Local):
-            return np.array([part.matrix for part in form.parts])[form.owners]
+            return np.array([part.matrix for part in form.parts])[form.map_indices]
         return form.matrix  # type: ignore[union-attr]  # an AttributeError where there is no map
 
     @property
     def tangents_(self) -> np.ndarray:
         check_is_fitted(self)
         form = self._trained.form
-        inner = form.inner if isinstance(form, Shaped) else form
+        inner = form.inner if isinstance(form, Normalised) else form
         if not isinstance(inner, Tangent):
             raise AttributeError("this model has no tangents")
         return inner.bases

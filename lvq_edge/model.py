@@ -10,8 +10,7 @@ from msgspec.structs import asdict
 
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
 from lvq_edge.fixed.decision.conformal import Sets
-from lvq_edge.fixed.model import INVALID, VERDICTS
-from lvq_edge.fixed.preprocessing import Preprocessor
+from lvq_edge.fixed.model import INVALID, VERDICTS, Preprocessor
 from lvq_edge.report.explain import Explanation, explain
 from lvq_edge.saved import file
 from lvq_edge.saved.calibration import Targets

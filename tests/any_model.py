@@ -19,10 +19,10 @@ from lvq_edge.export.header import render_header
 from lvq_edge.export.rules import ordinary_inputs
 from lvq_edge.fixed.frontend.features import KINDS, offered
 from lvq_edge.verify import compilers, meter
+from lvq_edge.verify.check import evenly
 from lvq_edge.verify.cores import CORES_OF_TARGET
-from lvq_edge.verify.edges import extremes
 from lvq_edge.verify.emulator import STACK_TOP, Emulator
-from lvq_edge.verify.stage import evenly
+from lvq_edge.verify.stages import extremes
 from lvq_edge.verify.streaming import METERED_PUSH
 
 MODEL_KINDS = ["table", "stream", "plain stream", "two prototypes"]
@@ -160,7 +160,7 @@ def _samples(windows):
 def _on_core(header, x, core, call):
     x, compiler = x.astype(np.int16), compilers.best_compiler(core)
     if core.timing:
-        found = meter.measure(header, x, core, compiler, (), call)
+        found = meter.run_metered(header, x, core, compiler, (), call)
         return found.flash, found.ram, found.cycles.max()
     image = meter.link(header, core, compiler, (), call)
     return image.flash, _ram(core, image, x) if core.emulated_as else 0, 0

@@ -7,17 +7,16 @@ import numpy as np
 from tools import require
 
 from lvq_edge.export.header import render_header
-from lvq_edge.fixed.preprocessing import Preprocessor
-from lvq_edge.verify.check import check_on
+from lvq_edge.fixed.model import Preprocessor
 from lvq_edge.verify.compilers import CLANG, GCC, best_compiler
 from lvq_edge.verify.cores import M0PLUS, M4, M55
-from lvq_edge.verify.edges import edge_rows
-from lvq_edge.verify.emulated import Emulated
+from lvq_edge.verify.driver import check_on
+from lvq_edge.verify.emulator import Emulated
 from lvq_edge.verify.firmware import QEMU, Qemu
 from lvq_edge.verify.header import read_header
 from lvq_edge.verify.host import Host
 from lvq_edge.verify.probe import Probe
-from lvq_edge.verify.stages import data_rows
+from lvq_edge.verify.stages import data_rows, edge_rows
 
 UBSAN = Host(["-O0", "-fsanitize=undefined", "-fsanitize-trap=undefined"])
 CORES = [Emulated(core, best_compiler(core)) for core in (M0PLUS, M4)]

@@ -89,9 +89,9 @@ class Maker:
         return forms.Divergence(self.zeros, weights, np.maximum(self.means, 1e-9) * weights)
 
     def _normalising(self, normalise, link="none"):
-        form = forms.Shaped(forms.Mapped(self.zeros, self.zeros + 1, self.means), normalise)
+        form = forms.Normalised(forms.Mapped(self.zeros, self.zeros + 1, self.means), normalise)
         points = form.normalised(self._means(form.normalised(self.x)))
-        return forms.Shaped(forms.Mapped(self.zeros, self.zeros + 1, points), normalise, link)
+        return forms.Normalised(forms.Mapped(self.zeros, self.zeros + 1, points), normalise, link)
 
     def pearson(self):
         return self._normalising("mean and length")
@@ -100,7 +100,7 @@ class Maker:
         return self._normalising("length", "cauchy-schwarz")
 
     def rbf(self):
-        return forms.Shaped(self._mapped(forms.Mapped, self._dense()), link="rbf", width=1.5)
+        return forms.Normalised(self._mapped(forms.Mapped, self._dense()), link="rbf", width=1.5)
 
     def sobolev(self):
         steps = np.diff(np.eye(len(self.gains)), axis=0)

@@ -9,7 +9,7 @@ from tools import require
 
 from lvq_edge.export.header import render_header
 from lvq_edge.verify.compilers import GCC
-from lvq_edge.verify.meter import measure
+from lvq_edge.verify.meter import run_metered
 
 
 def measured(model, x, core, compiler=GCC, flags=(), target="cortex-m"):
@@ -17,7 +17,7 @@ def measured(model, x, core, compiler=GCC, flags=(), target="cortex-m"):
     with tempfile.TemporaryDirectory() as folder:
         header = Path(folder, "model.h")
         header.write_text(render_header(model, target))
-        return measure(header, x, core, compiler, flags)
+        return run_metered(header, x, core, compiler, flags)
 
 
 @st.composite

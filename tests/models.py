@@ -3,14 +3,13 @@
 import numpy as np
 from msgspec.structs import replace
 
+from lvq_edge.calibrate.model import calibrated
 from lvq_edge.calibrate.scores import CalibrationSet, Holdout
-from lvq_edge.calibrate.thresholds import calibrated
 from lvq_edge.fixed.decision.rules import Border, Rules
 from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean, Shortlist
 from lvq_edge.fixed.forms.linear import LinearMap
-from lvq_edge.fixed.frontend.correction import Correction
 from lvq_edge.fixed.frontend.features import offered
-from lvq_edge.fixed.frontend.windows import Windows
+from lvq_edge.fixed.frontend.windows import Correction, Windows
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.saved.calibration import Targets

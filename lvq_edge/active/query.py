@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lvq_edge.calibrate.thresholds import without_rules
+from lvq_edge.calibrate.model import without_rules
 from lvq_edge.data.cells import is_missing, is_number
 from lvq_edge.data.formats import open_table
-from lvq_edge.data.matching import match_roles
-from lvq_edge.data.names import folded, is_label_name
+from lvq_edge.data.names import is_label_name, normalised
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.reader import Batch
+from lvq_edge.data.roles import match_roles
 from lvq_edge.data.rows import fingerprints, squared_distances
 from lvq_edge.data.sources import find_files
 from lvq_edge.data.stream import MajorityLabels, fetch_rows
 from lvq_edge.errors import require
-from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
+from lvq_edge.fixed.model import FixedModel, Preprocessed, Preprocessor
 from lvq_edge.saved.columns import Columns
 from lvq_edge.saved.model import SavedModel
 
@@ -143,7 +142,7 @@ def sheet(
     for at, name in enumerate(names):
         if at in features:
             columns[at] = features[at]
-        elif at != pool_label and folded(name) != folded(label) and not is_label_name(name):
+        elif at != pool_label and normalised(name) != normalised(label) and not is_label_name(name):
             columns[at] = unused(name, [*own, *model.features, *columns.values()])
 
     lines = [[*own, *columns.values(), label]]
@@ -168,6 +167,6 @@ def roles_in(
 
 
 def unused(name: str, taken: Sequence[str]) -> str:
-    while folded(name) in map(folded, taken):
+    while normalised(name) in map(normalised, taken):
         name = f"pool_{name}"
     return name

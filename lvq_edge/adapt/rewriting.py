@@ -4,11 +4,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from lvq_edge.data.rows import distinct_rows
-from lvq_edge.fixed.forms.euclidean import Euclidean
+from lvq_edge.fixed.forms.euclidean import Euclidean, Local
 from lvq_edge.fixed.forms.linear import MAX_BITS, LinearMap
-from lvq_edge.fixed.forms.local import Local
-from lvq_edge.fixed.frontend.correction import Correction
-from lvq_edge.fixed.frontend.windows import Windows
+from lvq_edge.fixed.frontend.windows import Correction, Windows
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.quantize.linear import round_map, scaling_for
 from lvq_edge.quantize.record import examples_of

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from lvq_edge.calibrate.model import calibrated, with_worst_case_rules
 from lvq_edge.calibrate.scores import CalibrationSet, Holdout, non_overlapping
-from lvq_edge.calibrate.thresholds import calibrated, with_worst_case_rules
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import Fold, interleaved_folds, split
 from lvq_edge.errors import LvqError, require

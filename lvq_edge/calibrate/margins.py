@@ -10,7 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lvq_edge.calibrate.scores import Holdout, Scores, ceiling, ceilings, effective_size, evidence
+from lvq_edge.calibrate.scores import (
+    Holdout,
+    Scores,
+    conformal_quantile,
+    conformal_quantiles,
+    effective_size,
+    evidence,
+)
 from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
 from lvq_edge.fixed.decision.conformal import Conformal
@@ -57,7 +64,7 @@ def margins_for_rate(answers: HeldOutAnswers, classes: np.ndarray, rate: float) 
     usual = np.average(even_odds[answers.winner], weights=answers.weights)
     # By how much all thresholds must fall for each row to be answered, given their floor.
     slack = np.maximum(even_odds[answers.winner] - answers.margin, usual - answers.margin / FLOOR)
-    lowered = ceiling(Scores(slack, answers.weights, answers.independent), rate)
+    lowered = conformal_quantile(Scores(slack, answers.weights, answers.independent), rate)
     return floored(even_odds - lowered, answers)
 
 
@@ -140,7 +147,7 @@ def border_for(holdouts: Sequence[Holdout], positive: int, rate: float) -> Borde
         )
         return negatives.scored(lead)
 
-    gamma = int(ceiling(evidence(list(map(leads, holdouts)), rate), rate)) + 1
+    gamma = int(conformal_quantile(evidence(list(map(leads, holdouts)), rate), rate)) + 1
     require(
         gamma <= ABOVE_EVERY_MARGIN,
         "the shortlist often holds the positive class alone; raise --false-positive-rate"
@@ -187,12 +194,12 @@ def class_limits(by_class: Sequence[Scores], rates: np.ndarray) -> np.ndarray:
     limits = np.full((len(by_class), len(rates)), -MARGIN_ONE)
     for own, scores in zip(limits, by_class, strict=True):
         if len(scores.values):
-            own[:] = ceilings(scores, rates)
+            own[:] = conformal_quantiles(scores, rates)
     for column, rate in zip(limits.T, rates, strict=True):
         is_scarce = np.array([not scores.supports(rate) for scores in by_class])
         if is_scarce.any():
             together = Scores.pooled(compress(by_class, is_scarce))
-            shared = ceiling(together, rate) if len(together.values) else -MARGIN_ONE
+            shared = conformal_quantile(together, rate) if len(together.values) else -MARGIN_ONE
             widest = column[~is_scarce].max(initial=int(shared))
             column[is_scarce] = np.maximum(column[is_scarce], widest)
     return limits

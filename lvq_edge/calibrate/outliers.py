@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lvq_edge.calibrate.scores import CalibrationSet, Holdout, Scores, ceiling, evidence
+from lvq_edge.calibrate.scores import CalibrationSet, Holdout, Scores, conformal_quantile, evidence
 from lvq_edge.fixed.arithmetic import FAR, saturate
 from lvq_edge.fixed.decision.rules import BYTE, GAIN_SHIFT, Outliers, Pairs, RangeChecks, residuals
 from lvq_edge.fixed.model import FixedModel
@@ -49,7 +49,7 @@ def outliers_for(holdouts: Sequence[Holdout], rate: float, limit: float = FAR) -
     out_of_range = np.average(range_checks.crossed(rows.x), weights=rows.weights)
     rest = max(AIM * rate - out_of_range, LEAST_SHARE * rate)
     scores = evidence(list(map(ratios, holdouts)), rest, standard_errors=0)
-    factor = max(ceiling(scores, rest), 1)
+    factor = max(conformal_quantile(scores, rest), 1)
     if not scores.supports(rest):
         factor *= BEYOND
     limits = np.minimum((factor * typical_radii(model, seen)) ** 2, limit)
@@ -127,7 +127,7 @@ def widened(values: np.ndarray, rows: CalibrationSet, rate: float) -> tuple[np.n
             low, high = tails(values[~is_own])
             own = values[is_own]
             past[is_own] = (np.maximum(low - own, own - high) / deviation).max(axis=1)
-    slack = max(ceiling(rows.scored(past), rate), LEAST_WIDENING) * deviation
+    slack = max(conformal_quantile(rows.scored(past), rate), LEAST_WIDENING) * deviation
     low, high = tails(values)
     floor, top = (
         sign * tail_end(sign * values, rows, OWN_TAIL_SHARE * rate / (2 * values.shape[1]))

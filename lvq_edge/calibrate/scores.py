@@ -73,7 +73,7 @@ class Scores(NamedTuple):
         return Scores(*(column[chosen] for column in self))
 
     def supports(self, rate: float) -> bool:
-        """Whether there are rows enough for a `ceiling` that keeps this rate."""
+        """Whether there are rows enough for a `conformal_quantile` that keeps this rate."""
         return 1 / (self.effective_size + 1) <= rate + ROUNDING
 
 
@@ -94,7 +94,7 @@ def effective_size(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
 
 
-def ceilings(scores: Scores, rates: np.ndarray) -> np.ndarray:
+def conformal_quantiles(scores: Scores, rates: np.ndarray) -> np.ndarray:
     """For each rate, the lowest score that a new row exceeds with at most that probability.
 
     With k of n rows above a score, that is (k + 1) / (n + 1), since the new row counts as one of
@@ -106,8 +106,8 @@ def ceilings(scores: Scores, rates: np.ndarray) -> np.ndarray:
     return distinct[np.searchsorted(-probabilities, -rates - ROUNDING).clip(max=len(distinct) - 1)]
 
 
-def ceiling(scores: Scores, rate: float) -> float:
-    return float(ceilings(scores, np.array([rate]))[0])
+def conformal_quantile(scores: Scores, rate: float) -> float:
+    return float(conformal_quantiles(scores, np.array([rate]))[0])
 
 
 def evidence(
@@ -124,6 +124,6 @@ def evidence(
     folds = Scores.pooled(others)
     if not own.effective_size:
         return folds
-    missed = np.average(folds.values > ceiling(own, rate), weights=folds.weights)
+    missed = np.average(folds.values > conformal_quantile(own, rate), weights=folds.weights)
     error = np.sqrt(rate * (1 - rate) / own.effective_size)
     return folds if missed > rate + standard_errors * error else own

@@ -11,7 +11,7 @@ from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.reader import Batch
 from lvq_edge.data.stream import MajorityLabels, read_batches
 from lvq_edge.errors import require
-from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
+from lvq_edge.fixed.model import Preprocessed, Preprocessor
 from lvq_edge.saved.model import SavedModel
 from lvq_edge.text import counted
 

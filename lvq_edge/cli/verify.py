@@ -12,7 +12,7 @@ from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
 
 if TYPE_CHECKING:
-    from lvq_edge.verify.check import Agreement, MeteredFootprint
+    from lvq_edge.verify.driver import Agreement, MeteredFootprint
 
 TOOL_CHAIN = ("ziglang", "unicorn", "capstone", "elftools")
 
@@ -72,7 +72,7 @@ def verify(
     from lvq_edge.cli.inputs import read_inputs
     from lvq_edge.export.budget import binding_limits, overrides_in
     from lvq_edge.model import load
-    from lvq_edge.verify import check, compilers, cores
+    from lvq_edge.verify import compilers, cores, driver
     from lvq_edge.verify.firmware import write_harness
     from lvq_edge.verify.header import read_header
     from lvq_edge.verify.host import Host
@@ -92,18 +92,20 @@ def verify(
     machines = [*machines_for(target, qemu), *own_cores]
 
     batches = read_inputs(model, sources, reading, need_labels=False) if sources else ()
-    on_host, rows = check.check_on_host(model.fixed, probe, (one.prepared for one in batches), host)
+    on_host, rows = driver.check_on_host(
+        model.fixed, probe, (one.prepared for one in batches), host
+    )
     unit = model.fixed.frontend.unit
     click.echo(_agreement_line(on_host, on_host.data_rows, unit))
-    for agreement in check.check_on_all(machines, probe, rows):
+    for agreement in driver.check_on_all(machines, probe, rows):
         click.echo(_agreement_line(agreement, on_host.data_rows, unit))
-    ran = {machine.title: check.kernel_of(machine, probe.header) for machine in [host, *machines]}
+    ran = {machine.title: driver.kernel_of(machine, probe.header) for machine in [host, *machines]}
     click.echo(_kernel_lines(probe.header.kernels, ran))
 
     limits = binding_limits(model.record, target, *overrides_in(probe.header.text))
     has_budget = bool(limits.flash or limits.cycles)
     binding_cores = cores.CORES_OF_TARGET[limits.target] if has_budget else ()
-    meter = partial(check.footprint, model.fixed, probe, rows)
+    meter = partial(driver.footprint, model.fixed, probe, rows)
     metered = {core: meter(core) for core in dict.fromkeys([*target_cores, *binding_cores])}
     click.echo(f"\nMeasured for {probe.header.prefix}_{probe.hot_path.name} at -O2:")
     click.echo("\n".join(map(_footprint_line, metered.values())))
@@ -112,7 +114,7 @@ def verify(
         click.echo("\n".join(_footprint_line(meter(one.core, one.compiler)) for one in own_cores))
     click.echo("Cycles are an estimate: Arm's instruction timings, at zero wait states.")
     if has_budget:
-        check.check_budget(model.fixed, limits, map(metered.__getitem__, binding_cores))
+        driver.check_budget(model.fixed, limits, map(metered.__getitem__, binding_cores))
         amounts = {"B of flash": limits.flash, "cycles": limits.cycles}
         budget = " and ".join(f"{amount} {unit}" for unit, amount in amounts.items() if amount)
         click.echo(f"Within the budget of {budget} on {limits.target}.")

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.dataset import LARGEST, Dataset, narrowed
 from lvq_edge.data.names import sorted_classes
 from lvq_edge.data.options import MAX_CLASSES, MAX_FEATURES
-from lvq_edge.data.precision import LARGEST, narrowed
 from lvq_edge.errors import LvqError, require
 from lvq_edge.text import listed
 

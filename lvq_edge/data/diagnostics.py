@@ -8,7 +8,7 @@ import numpy as np
 
 from lvq_edge.data.cells import is_number, to_number
 from lvq_edge.data.dataset import Dataset
-from lvq_edge.data.names import folded
+from lvq_edge.data.names import normalised
 from lvq_edge.text import NAMES_LISTED, counted, listed, quoted
 
 _MOST_PATTERNS = 2000
@@ -48,7 +48,11 @@ class LineTally:
 def look_alike_classes(classes: list[str]) -> list[str]:
     alike = defaultdict(list)
     for name in classes:
-        key = to_number(name, "," in name) if is_number(name) else re.sub(r"\.$", "", folded(name))
+        key = (
+            to_number(name, "," in name)
+            if is_number(name)
+            else re.sub(r"\.$", "", normalised(name))
+        )
         alike[key].append(name)
     sets = [listed(names) for names in alike.values() if len(names) > 1]
     if not sets:

@@ -10,16 +10,14 @@ import numpy as np
 from lvq_edge.data.cells import is_number
 from lvq_edge.data.clock import RateCheck
 from lvq_edge.data.columns import is_counter, label_copies, profile_columns
-from lvq_edge.data.dataset import Dataset
+from lvq_edge.data.dataset import Dataset, narrowed, narrowed_chunk
 from lvq_edge.data.diagnostics import LineTally, MissingValues, look_alike_classes
 from lvq_edge.data.formats import open_table
 from lvq_edge.data.formats.table import Table
-from lvq_edge.data.matching import match_roles
 from lvq_edge.data.names import is_label_name, match_names, sorted_classes
 from lvq_edge.data.options import MAX_CLASSES, ReadOptions
-from lvq_edge.data.precision import narrowed, narrowed_chunk
 from lvq_edge.data.reader import Batch, Coder, RowReader
-from lvq_edge.data.roles import MAX_GROUPS, Roles, as_groups, choose_roles
+from lvq_edge.data.roles import MAX_GROUPS, Roles, as_groups, choose_roles, match_roles
 from lvq_edge.data.sampling import Reservoir
 from lvq_edge.data.sources import classes_from_paths, find_files, is_query_sheet
 from lvq_edge.errors import LvqError, require
@@ -31,10 +29,10 @@ _SURVEY_ROWS, _SURVEY_CELLS, _SURVEY_BLOCK = 200_000, 2_000_000, 512  # searched
 _LATE_SHARE = 0.05  # a column with numbers in fewer of the rows holds event marks, not a sensor
 
 
-def read_dataset(sources: Sequence[str], options: ReadOptions, stretch: int = 1) -> Dataset:
+def read_dataset(sources: Sequence[str], options: ReadOptions, block: int = 1) -> Dataset:
     """The first file names the columns, and all the data decides which of them are features.
 
-    A long log is subsampled in blocks of `stretch` rows. Over 1, the rows are consecutive samples.
+    A long log is subsampled in blocks of `block` rows. Over 1, the rows are consecutive samples.
     """
     notes: list[str] = []
     files = find_files(sources, notes)
@@ -42,7 +40,7 @@ def read_dataset(sources: Sequence[str], options: ReadOptions, stretch: int = 1)
     sheets = {file for file in set(files).difference(sources) if is_query_sheet(file)}
     files.sort(key=sheets.__contains__)
     with open_table(files[0], options, notes) as table:
-        collector = _Collector(table, files, [*sources, *sheets], stretch)
+        collector = _Collector(table, files, [*sources, *sheets], block)
     for index, file in enumerate(files[1:], 1):
         with open_table(file, options, notes) as table:
             collector.add(table, collector.match(table), index, file)

@@ -21,7 +21,7 @@ _TIME_UNITS = {
 }
 
 
-def folded(name: str) -> str:
+def normalised(name: str) -> str:
     """The name without case, spaces and underscores, which people vary when they retype it."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", escape_controls(name)).casefold())
 
@@ -67,11 +67,11 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]
     found: list[int | None] = [None] * len(wanted)
 
     def bare(name: str) -> str:
-        return folded(without_unit(name))
+        return normalised(without_unit(name))
 
     # A unit may be absent on one side, but temp [C] is not temp [F].
     rounds: list[tuple[Callable[[str], str], Callable[[str], str]]]
-    rounds = [(str, str), (folded, folded), (bare, folded), (folded, bare)]
+    rounds = [(str, str), (normalised, normalised), (bare, normalised), (normalised, bare)]
     for wanted_key, name_key in rounds:
         if None not in found:
             break

@@ -8,9 +8,9 @@ import polars as pl
 
 from lvq_edge.data.cells import to_name
 from lvq_edge.data.clock import Clock, RateCheck
+from lvq_edge.data.dataset import LARGEST
 from lvq_edge.data.formats.table import Chunk, Table
 from lvq_edge.data.options import MAX_CLASSES
-from lvq_edge.data.precision import LARGEST
 from lvq_edge.data.roles import Roles, flagged
 from lvq_edge.errors import require
 from lvq_edge.text import quoted

@@ -9,10 +9,10 @@ from lvq_edge.data.cells import escape_controls, is_number, to_number
 from lvq_edge.data.clock import RateCheck
 from lvq_edge.data.diagnostics import LineTally, add_note
 from lvq_edge.data.formats import open_table
-from lvq_edge.data.matching import match_roles
 from lvq_edge.data.names import match_names
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.reader import Batch, Coder, RowReader
+from lvq_edge.data.roles import match_roles
 from lvq_edge.data.sources import file_names, find_files, folder_names
 from lvq_edge.errors import require
 from lvq_edge.text import counted, listed

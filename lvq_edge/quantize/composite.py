@@ -13,21 +13,22 @@ from msgspec.structs import replace
 from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import FAR, SUM_LIMIT, saturate
 from lvq_edge.fixed.forms import dissimilarities
-from lvq_edge.fixed.forms.linear import MAX_BITS, NARROW_BITS, LinearMap
-from lvq_edge.fixed.forms.shaping import (
+from lvq_edge.fixed.forms.composite import (
     LINK_FRACTION,
     MAX_GAIN_BITS,
     NEIGHBOUR_BITS,
     SEGMENTS,
     UNIT_BITS,
+    Composite,
     Link,
+    Term,
 )
-from lvq_edge.fixed.forms.summed import Summed, Term
+from lvq_edge.fixed.forms.linear import MAX_BITS, NARROW_BITS, LinearMap
 from lvq_edge.fixed.scaling import MAX_EXPONENT, MAX_OFFSET, Scaling
 from lvq_edge.quantize.linear import BULK, RARE, clipping_ranges, round_map, scaling_for
 from lvq_edge.saved.columns import TRAINING_REACH, Columns
 from lvq_edge.training import forms
-from lvq_edge.training.forms.composed import shaped
+from lvq_edge.training.forms.composed import as_normalised
 from lvq_edge.training.forms.plain import Projected
 
 WIDEST_POWERS = 10  # bits; the table has an entry for every gap
@@ -90,7 +91,7 @@ def squares(form: Projected, context: TermContext) -> Iterator[ScaledDissimilari
 
 def under_one_map(form: forms.Local) -> forms.Mapped:
     """Diagonal local maps, with each column at the largest gain that any gives it."""
-    peaks, own = np.abs(form.omegas).max(axis=0), form.omegas[form.owners]
+    peaks, own = np.abs(form.omegas).max(axis=0), form.omegas[form.map_indices]
     places = np.divide(form.points, own, out=0.0 * own, where=own != 0)
     return forms.Mapped(form.centre, peaks, places * peaks)
 
@@ -103,7 +104,7 @@ def weighted(form: forms.Local, context: TermContext) -> Iterator[ScaledDissimil
     top = min(255, (context.limit / 4**bits - form.inputs / 2) / total)
     rounded = np.rint(relevances * top).astype(np.int64)
     for linear, prototypes, steps in quantized_maps(shared, context, bits):
-        dissimilarity = dissimilarities.Weighted(linear, prototypes, rounded, form.owners)
+        dissimilarity = dissimilarities.Weighted(linear, prototypes, rounded, form.map_indices)
         yield ScaledDissimilarity(dissimilarity, top * steps**2)
 
 
@@ -204,7 +205,7 @@ class RowScale(NamedTuple):
         """The scaling of the normalised row."""
         return Scaling(UNIT_BITS + self.gain_bits, 0 * self.gain_bits)
 
-    def alignment(self, form: forms.Shaped, columns: Columns, scaling: Scaling) -> LinearMap:
+    def alignment(self, form: forms.Normalised, columns: Columns, scaling: Scaling) -> LinearMap:
         """The map to this scale from another, for columns that are corrected or in two terms."""
         gains = (1 << (MAX_BITS - 2)) / self.reach * np.exp2(self.gain_bits)
         at_centre = (form.aligned(columns.centre) - self.middle) * gains
@@ -212,7 +213,7 @@ class RowScale(NamedTuple):
         return round_map(gains, columns.centre, at_centre, scaling, MAX_BITS)
 
 
-def row_scale(form: forms.Shaped, sample: np.ndarray) -> RowScale:
+def row_scale(form: forms.Normalised, sample: np.ndarray) -> RowScale:
     unit, sample = form.normalised(sample), form.aligned(sample.astype(np.float64))
     if form.normalise == "mean and length":
         middle = float(np.median(sample))
@@ -274,7 +275,7 @@ def factor_bidiagonal(
 class FloatTerm(NamedTuple):
     """A float term. `form` holds its normalising and its link, `plain` what lies between."""
 
-    form: forms.Shaped
+    form: forms.Normalised
     plain: forms.FloatForm
     columns: np.ndarray
     weight: float
@@ -287,20 +288,20 @@ class FloatTerm(NamedTuple):
 
 def quantize_composite(
     form: forms.FloatForm, sample: np.ndarray, columns: Columns, bits: int
-) -> Iterator[tuple[Scaling, Summed]]:
+) -> Iterator[tuple[Scaling, Composite]]:
     parts = float_terms(form)
     scaling = common_scaling(parts, sample, columns, bits)
     choices = [list(quantize_term(part, sample, columns, scaling, bits)) for part in parts]
     for number in range(max(map(len, choices))):
         terms, units = zip(*(own[min(number, len(own) - 1)] for own in choices), strict=True)
         step_sizes = np.array([part.weight for part in parts]) / units
-        yield scaling, Summed(form.inputs, with_weights(terms, step_sizes))
+        yield scaling, Composite(form.inputs, with_weights(terms, step_sizes))
 
 
 def float_terms(form: forms.FloatForm) -> list[FloatTerm]:
     if isinstance(form, forms.Combined):
         terms = [term for term in form.terms if term.weight > 0] or form.terms
-        wrapped = [shaped(term.form) for term in terms]
+        wrapped = [as_normalised(term.form) for term in terms]
         is_shared = np.bincount(np.concatenate([term.columns for term in terms])) > 1
         return [
             FloatTerm(own, own.inner, term.columns, term.weight, is_shared[term.columns].any())
@@ -308,9 +309,9 @@ def float_terms(form: forms.FloatForm) -> list[FloatTerm]:
         ]
     whole = np.arange(form.inputs)
     if isinstance(form, forms.Local):
-        return [FloatTerm(shaped(under_one_map(form)), form, whole, 1)]
+        return [FloatTerm(as_normalised(under_one_map(form)), form, whole, 1)]
     assert not isinstance(form, forms.Relational)
-    return [FloatTerm(shaped(form), shaped(form).inner, whole, 1)]
+    return [FloatTerm(as_normalised(form), as_normalised(form).inner, whole, 1)]
 
 
 def common_scaling(
@@ -353,7 +354,7 @@ def quantize_term(
         yield Term(scaled.dissimilarity, seen, align, form.normalise, gain_bits, shares, link), unit
 
 
-def link_for(form: forms.Shaped, scaled: ScaledDissimilarity) -> tuple[Link, float]:
+def link_for(form: forms.Normalised, scaled: ScaledDissimilarity) -> tuple[Link, float]:
     end = min(form.link_end * scaled.unit, scaled.dissimilarity.largest_distance)
     shift = int(np.ceil(np.log2(max(end / SEGMENTS, 2))))
     s = np.arange(SEGMENTS + 1) << shift

@@ -82,13 +82,13 @@ def choose_shortlist(
     running = np.pad(demand[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
     scores = running[:, length:] - running[:, :-length]
     # The block with the most winners could lack a class, which fine-tuning cannot bring back.
-    hits = stretch_hits(distances[:, order], labels[order] == rows.y[:, None], length)
+    hits = block_hits(distances[:, order], labels[order] == rows.y[:, None], length)
     members = np.equal.outer(np.arange(BUCKETS), buckets) * rows.weights.astype(np.float32)
     scores += HIT_WEIGHT * (members @ hits)
     return order, Shortlist(scores.argmax(axis=1).astype(np.int64), length)
 
 
-def stretch_hits(distances: np.ndarray, is_own: np.ndarray, length: int) -> np.ndarray:
+def block_hits(distances: np.ndarray, is_own: np.ndarray, length: int) -> np.ndarray:
     """Rows x starts: whether the nearest prototype in that block is of the row's class."""
     keys = 2 * distances.astype(np.uint32) + is_own
     nearest = minimum_filter1d(keys, length, origin=-(length // 2))

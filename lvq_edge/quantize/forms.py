@@ -10,11 +10,10 @@ import numpy as np
 
 from lvq_edge.fixed.arithmetic import FAR, INPUT_MAGNITUDE, saturate
 from lvq_edge.fixed.forms import Form
-from lvq_edge.fixed.forms.euclidean import Euclidean
+from lvq_edge.fixed.forms.composite import Composite
+from lvq_edge.fixed.forms.euclidean import Euclidean, Local
 from lvq_edge.fixed.forms.linear import MAX_BITS
-from lvq_edge.fixed.forms.local import Local
 from lvq_edge.fixed.forms.relational import Relational
-from lvq_edge.fixed.forms.summed import Summed
 from lvq_edge.fixed.scaling import MAX_EXPONENT, Scaling
 from lvq_edge.quantize.composite import is_bidiagonal, quantize_composite
 from lvq_edge.quantize.linear import BULK, RARE, clipping_ranges, round_map, scaling_for
@@ -59,7 +58,7 @@ def euclidean_over(
 
 def quantize_local(
     form: forms.Local, sample: np.ndarray, columns: Columns, bits: int
-) -> Iterator[tuple[Scaling, Local | Summed]]:
+) -> Iterator[tuple[Scaling, Local | Composite]]:
     """Each map gets its own origin, and all have one step size."""
     if form.omegas.ndim == 2:
         yield from quantize_composite(form, sample, columns, bits)
@@ -70,7 +69,7 @@ def quantize_local(
         gains = form.omegas.reshape(-1, form.inputs) * steps
         scaling = scaling_for(gains, columns, bits)
         linear = round_map(gains, form.centre, -middles.ravel() * steps, scaling, bits)
-        prototypes = saturate(np.rint((form.points - middles[form.owners]) * steps), bits)
+        prototypes = saturate(np.rint((form.points - middles[form.map_indices]) * steps), bits)
         yield scaling, Local(linear, prototypes.astype(np.int64), form.counts)
 
 
@@ -84,7 +83,7 @@ def local_ranges(form: forms.Local, sample: np.ndarray) -> Iterator[tuple[np.nda
     rare, bulk, usual = np.quantile(radii, [1 - RARE, 1 - BULK, 0.5])
     owned = form.split(form.points)
     middles = np.array([(own.min(axis=0) + own.max(axis=0)) / 2 for own in owned])
-    extent = np.abs(form.points - middles[form.owners]).max()
+    extent = np.abs(form.points - middles[form.map_indices]).max()
     yield middles, extent + 1.5 * rare
     yield middles, extent + 1.5 * bulk
     # With heavy tails, a few far prototypes are left to saturate too.
@@ -128,7 +127,7 @@ QUANTIZERS: dict[type, Callable[..., Iterator[tuple[Scaling, Form]]]] = {
     forms.Elementwise: quantize_composite,
     forms.Divergence: quantize_composite,
     forms.Tangent: quantize_composite,
-    forms.Shaped: quantize_composite,
+    forms.Normalised: quantize_composite,
     forms.Combined: quantize_composite,
     forms.Relational: quantize_relational,
 }

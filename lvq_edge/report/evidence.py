@@ -9,7 +9,7 @@ from lvq_edge.data.sampling import Reservoir, stratified
 from lvq_edge.data.stream import MajorityLabels
 from lvq_edge.errors import require
 from lvq_edge.fixed.arithmetic import MARGIN_ONE, blocks
-from lvq_edge.fixed.preprocessing import Preprocessed, Preprocessor
+from lvq_edge.fixed.model import Preprocessed, Preprocessor
 from lvq_edge.report.tally import Tally
 from lvq_edge.saved.model import SavedModel
 

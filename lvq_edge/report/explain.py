@@ -7,8 +7,7 @@ import numpy as np
 
 from lvq_edge.fixed.arithmetic import FAR, MARGIN_ONE, blocks
 from lvq_edge.fixed.decision.rules import RangeChecks, residuals
-from lvq_edge.fixed.model import OUTLIER, FixedModel
-from lvq_edge.fixed.preprocessing import Preprocessed
+from lvq_edge.fixed.model import OUTLIER, FixedModel, Preprocessed
 from lvq_edge.saved.model import SavedModel
 
 FEATURES_NAMED = 3

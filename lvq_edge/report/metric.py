@@ -12,7 +12,7 @@ from lvq_edge.errors import require
 from lvq_edge.report.evidence import NO_LABEL, Evidence
 from lvq_edge.saved.model import SavedModel
 from lvq_edge.saved.readings import saved_readings
-from lvq_edge.training.forms import Local, Shaped
+from lvq_edge.training.forms import Local, Normalised
 
 # The plane is found from at most so many prototypes and features.
 SPANNING_PROTOTYPES, SPANNING_FEATURES = 300, 20
@@ -36,7 +36,7 @@ def class_relevances(model: SavedModel) -> np.ndarray | None:
     squares = (form.omegas * model.record.columns.spread) ** 2
     by_map = squares.sum(axis=1) if squares.ndim == 3 else squares
     totals = np.zeros((len(model.classes), form.inputs))
-    np.add.at(totals, model.trained.labels, by_map[form.owners])
+    np.add.at(totals, model.trained.labels, by_map[form.map_indices])
     return totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300)
 
 
@@ -83,7 +83,7 @@ def plane_of(model: SavedModel) -> Plane:
 
 def standardised(model: SavedModel, values: np.ndarray) -> np.ndarray:
     form, columns = model.trained.form, model.record.columns
-    if isinstance(form, Shaped):
+    if isinstance(form, Normalised):
         return (form.normalised(values) - form.normalised(columns.centre)) / columns.spread
     return (values - columns.centre) / columns.spread
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from lvq_edge.data.output import Names
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
-from lvq_edge.fixed.model import INVALID, VERDICTS, FixedModel
-from lvq_edge.fixed.preprocessing import Preprocessed
+from lvq_edge.fixed.model import INVALID, VERDICTS, FixedModel, Preprocessed
 from lvq_edge.report.explain import explain
 from lvq_edge.saved.model import SavedModel
 

@@ -16,7 +16,7 @@ from lvq_edge.files import check_writable, write_atomically
 
 VERSION = 2
 OPENING = b'{"format":"lvq-edge"'
-# With every table at its limit in training/validation.py, a file takes about 1.1 GB.
+# With every table at its limit in training/choices.py, a file takes about 1.1 GB.
 MAX_BYTES = 2 << 30
 TOO_LARGE = f"over the limit of {MAX_BYTES >> 30} GiB for a model file"
 CHUNK = 1 << 20

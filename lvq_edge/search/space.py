@@ -16,9 +16,9 @@ from lvq_edge.fixed.model import FixedModel
 from lvq_edge.quantize.candidate import Candidate, TrainingSet, build
 from lvq_edge.quantize.fine_tuning import can_fine_tune
 from lvq_edge.search.budget import DEFAULT_FLASH, Budget, stand_in
+from lvq_edge.training.choices import check_size
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trainer import default_steps
-from lvq_edge.training.validation import check_size
 
 METRICS: tuple[dict[str, Any], ...] = ({}, {"local": "class"}, {"metric": "diagonal"})
 FIXES_THE_METRIC = {"metric", "local", "rank", "per_class", "distance", "tangents", "border"}

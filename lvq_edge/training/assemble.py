@@ -20,11 +20,10 @@ from lvq_edge.training.distances.relational import Precomputed
 from lvq_edge.training.distances.similarity import Angular, GaussianKernel, UnitLength
 from lvq_edge.training.distances.sobolev import Sobolev
 from lvq_edge.training.distances.subspace import Subspace
-from lvq_edge.training.names import Named
 from lvq_edge.training.objectives import counted_classes, worst_error_costs
 from lvq_edge.training.parts import Cost, Distance, Penalty, Sampler
 from lvq_edge.training.penalties import NoPenalty, Penalties
-from lvq_edge.training.recipe import KOHONEN, Recipe
+from lvq_edge.training.recipe import KOHONEN, Named, Recipe
 from lvq_edge.training.samplers import Active, Proportional
 
 FIRST_SLOPE = 2.0

@@ -7,6 +7,7 @@ import numpy as np
 from lvq_edge.data.rows import Rows, fair_sample, squared_distances
 from lvq_edge.errors import require
 from lvq_edge.training.assemble import relative_error_costs
+from lvq_edge.training.choices import WIDE_SUPPORT
 from lvq_edge.training.costs.weighted import LEAST_ERROR_WEIGHT, f_gradient
 from lvq_edge.training.distances.relational import Mixtures, Precomputed
 from lvq_edge.training.fast_math import sigmoid
@@ -17,7 +18,6 @@ from lvq_edge.training.objectives import confusion_of, counted_classes
 from lvq_edge.training.parts import HUGE, TINY, TrainingState
 from lvq_edge.training.pruning import survivors
 from lvq_edge.training.recipe import Recipe
-from lvq_edge.training.validation import WIDE_SUPPORT
 
 ITSELF = 1e-3  # a dissimilarity below this share of the mean is that of a row to itself
 SUPPORT = 4  # rows in a finished precomputed mixture; each is one more input on the device

@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from lvq_edge.errors import require
-from lvq_edge.training.names import terms_of
-from lvq_edge.training.recipe import KOHONEN, Recipe
+from lvq_edge.training.recipe import KOHONEN, Recipe, terms_of
 
 PLAIN = {"metric": "none", "cost": "relative"}
 PRESETS: dict[str, dict[str, Any]] = {

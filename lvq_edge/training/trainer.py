@@ -8,6 +8,7 @@ import numpy as np
 from lvq_edge.data.rows import SAMPLE, Rows, fair_sample, squared_distances
 from lvq_edge.errors import require
 from lvq_edge.training import assemble
+from lvq_edge.training.choices import MAX_CELLS, check_size
 from lvq_edge.training.exemplars import search_medians, thin_mixtures, tie_to_mixtures
 from lvq_edge.training.fast_math import new_state
 from lvq_edge.training.initialisers import ROWS_PER_CENTRE, first_prototypes
@@ -19,7 +20,6 @@ from lvq_edge.training.penalties import NoPenalty
 from lvq_edge.training.pruning import apportion, growth_sites, survivors
 from lvq_edge.training.recipe import KOHONEN, Recipe
 from lvq_edge.training.trained import Trained
-from lvq_edge.training.validation import MAX_CELLS, check_size
 
 BATCH = 128
 METRIC_RATE = 0.15  # as a share of the prototypes' learning rate

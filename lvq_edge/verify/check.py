@@ -1,149 +1,99 @@
-"""Runs all checks of one header: every row on the host, a sample on cores, and the footprint."""
+"""A `Check` compares one C function with the integer model, on the inputs in `Vectors`."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from lvq_edge.data.sampling import Reservoir
-from lvq_edge.export.budget import Limits
-from lvq_edge.export.footprint import estimate
-from lvq_edge.files import scratch_folder
-from lvq_edge.fixed.model import FixedModel
-from lvq_edge.fixed.preprocessing import Preprocessed
-from lvq_edge.verify import compilers, cores, meter
-from lvq_edge.verify.edges import edge_rows
-from lvq_edge.verify.header import Header
-from lvq_edge.verify.host import Host
-from lvq_edge.verify.probe import Machine, Mismatch, Probe, compare, write_sources
-from lvq_edge.verify.stage import Vectors, evenly, nearest_int32
-from lvq_edge.verify.stages import data_rows
+from lvq_edge.fixed.model import Preprocessed
 
-SAMPLE_ROWS, SAMPLE_BYTES = 200, 32 << 20
-METERED_ROWS, METERED_WORK = 48, 200_000  # the meter is slow: it sees every branch
-HOST_ROWS, HOST_WORK = 4096, 50_000_000  # in one block
+INT16, INT32 = np.iinfo(np.int16), np.iinfo(np.int32)
 
 
-class Agreement(NamedTuple):
-    """Counts are those of the check that was given the fewest rows."""
+class Vectors(NamedTuple):
+    """Test inputs in each of the types that the C takes, with one entry for a row or a window."""
 
-    title: str
-    data_rows: int
-    edge_rows: int
-    values: int
+    raw: np.ndarray  # float32
+    whole: np.ndarray  # int32
+    x: np.ndarray  # int16
+    samples: np.ndarray  # see `deferred`: the hop before a window and the window; none for a table
+    numbers: np.ndarray  # of the rows in the user's data, from 1; 0 for an edge row
 
+    @classmethod
+    def of_prepared(cls, prepared: Preprocessed, first: int = 1) -> "Vectors":
+        """All but the `samples`, which `data_rows` adds where a stage takes them."""
+        raw, x = prepared.raw[prepared.rows], prepared.x
+        samples = np.zeros((len(x), 0), np.int16)
+        return cls(raw, nearest_int32(raw), x, samples, first + np.arange(len(x)))
 
-class MeteredFootprint(NamedTuple):
-    """Of the probe's hot path. Cycles are the most that any of `rows` rows took."""
+    def column(self, name: str) -> np.ndarray:
+        """As a matrix that C can read."""
+        values = getattr(self, name)
+        if values.dtype == object:
+            return np.array([make() for make in values], np.int16)
+        return np.ascontiguousarray(values)
 
-    core: cores.Core
-    compiler: compilers.Compiler
-    flash: int
-    ram: int | None = None
-    cycles: int | None = None
-    rows: int = 0
+    def pick(self, chosen: np.ndarray | slice) -> "Vectors":
+        return Vectors(*(column[chosen] for column in self))
 
-
-def check_on_host(
-    model: FixedModel, probe: Probe, batches: Iterable[Preprocessed], host: Host | None = None
-) -> tuple[Agreement, Vectors]:
-    """Compare every row or window. Also gives a sample of them, followed by the edge rows."""
-    host, edges, hot = host or Host(), edge_rows(model), probe.hot_path
-    block_rows = int(np.clip(HOST_WORK // probe.work["samples"], 1, HOST_ROWS))
-    sample_rows = int(np.clip(SAMPLE_BYTES // (2 * probe.widths[hot.takes]), 1, SAMPLE_ROWS))
-    sample, seen, values = Reservoir(1, sample_rows), 0, 0
-    # BLAS threads gain nothing on small blocks, and they spin while the worker needs the core.
-    with host.start(probe) as run, threadpool_limits(1):
-        for prepared in batches:
-            if len(prepared.raw) > len(prepared.x):  # A window has many samples to quantise.
-                every = edges._replace(raw=prepared.raw, whole=nearest_int32(prepared.raw))
-                every = every._replace(numbers=np.zeros(len(prepared.raw), int))
-                values += compare(host.title, run, probe.cases(every, only=("raw", "whole")))
-            for start in range(0, len(prepared.x), block_rows):
-                rows = data_rows(model, _sliced(prepared, start, block_rows), seen + 1)
-                values += compare(host.title, run, probe.cases(rows, only=Vectors._fields))
-                seen += len(rows.x)
-                sample.add(np.zeros(len(rows.x), int), *rows)
-        for start in range(0, len(edges.x), block_rows):
-            rows = edges.pick(slice(start, start + block_rows))
-            values += compare(host.title, run, probe.cases(rows, only=Vectors._fields))
-        values += compare(host.title, run, probe.cases(edges, only=[None]))
-    kept = Vectors(*sample.arrays()[1:]).then(edges) if seen else edges
-    return Agreement(host.title, seen, len(edges.x), values), kept
+    def then(self, others: "Vectors") -> "Vectors":
+        return Vectors(*map(np.concatenate, zip(self, others, strict=True)))
 
 
-def _sliced(prepared: Preprocessed, start: int, count: int) -> Preprocessed:
-    """Some of the answers, with all of the samples."""
-    names = "values", "x", "is_whole", "rows", "starts"
-    return prepared._replace(**{n: getattr(prepared, n)[start : start + count] for n in names})
+class Check(NamedTuple):
+    """`code` runs for each row `in`, in order, and hands each of its `outputs` to `put`.
 
-
-def check_on(machine: Machine, probe: Probe, rows: Vectors) -> Agreement:
-    cases = probe.cases(rows, machine.room)
-    with machine.start(probe) as run:
-        values = compare(machine.title, run, cases)
-    fewest = min((case.numbers for case in cases if case.check.takes), key=len)
-    from_data = int(np.count_nonzero(fewest))
-    return Agreement(machine.title, from_data, len(fewest) - from_data, values)
-
-
-def check_on_all(machines: Sequence[Machine], probe: Probe, rows: Vectors) -> Iterator[Agreement]:
-    with ThreadPoolExecutor() as pool:
-        yield from pool.map(partial(check_on, probe=probe, rows=rows), machines)
-
-
-def kernel_of(machine: Machine, header: Header) -> str | None:
-    """The tuned kernel that the machine's compiler chooses; None where it takes the portable C."""
-    if not header.kernels:
-        return None
-    with scratch_folder() as folder:
-        write_sources(Path(folder), header.files)
-        code = Path(folder, list(header.files)[-1])
-        source = Path(folder, "lvq_macros.c")
-        source.write_text(f'#include "{code.name}"\n')
-        macros = compilers.macros_of(machine.command, source, f"cannot preprocess {code.name}")
-    return macros.get(f"{header.prefix.upper()}_KERNEL", "").strip('" ') or None
-
-
-def footprint(
-    model: FixedModel,
-    probe: Probe,
-    rows: Vectors,
-    core: cores.Core,
-    compiler: compilers.Compiler | None = None,
-) -> MeteredFootprint:
-    compiler, prefix = compiler or compilers.best_compiler(core), probe.header.prefix
-    hot = probe.hot_path
-    count = int(np.clip(METERED_WORK // probe.work[hot.takes], 2, METERED_ROWS))
-    x = rows.pick(evenly(len(rows.x), count)).column(hot.takes).reshape(-1, hot.width)
-    call = hot.metered.format(p=prefix)
-    with scratch_folder() as folder:
-        sources = write_sources(Path(folder), probe.header.files)
-        header = Path(folder, f"{prefix}.h")
-        if not core.timing:
-            return MeteredFootprint(
-                core, compiler, meter.link(header, core, compiler, sources, call).flash
-            )
-        metered = meter.measure(header, x, core, compiler, sources, call)
-    if not np.array_equal(metered.answers, hot.expect(x)):
-        raise Mismatch(f"mismatch in model_{hot.name} on {core.title} ({compiler}), linked alone")
-    cycles = int(metered.cycles.max())
-    return MeteredFootprint(core, compiler, metered.flash, metered.ram, cycles, len(x))
-
-
-def check_budget(model: FixedModel, limits: Limits, metered: Iterable[MeteredFootprint]) -> None:
-    """Refuse a header that is over a limit on one of the cores of `limits.target`.
-
-    The estimate stands in for what the meter cannot count, and for what it counted with another
-    compiler than the one that budgets are defined for.
+    `setup` runs before the first row and may declare state. Both speak of `model_` and `MODEL_`,
+    whatever the header's own prefix. `expect` gives Python's outputs for a block of rows.
     """
-    estimated = estimate(model, limits.target)
-    for one in metered:
-        if one.compiler == compilers.CLANG and one.core.gcc_flags:
-            limits.check(estimated.flash, estimated.cycles)
-        else:
-            limits.check(one.flash, estimated.cycles if one.cycles is None else one.cycles)
+
+    name: str
+    takes: str | None  # a field of Vectors; a check that takes None runs once
+    outputs: Sequence[str]
+    code: str
+    expect: Callable[[np.ndarray], np.ndarray]
+    setup: str = ""
+    is_end_to_end: bool = False  # Its outputs depend on later stages, so it runs after theirs.
+
+    def inputs(self, rows: Vectors) -> np.ndarray:
+        if self.takes is None:
+            return np.zeros((1, 1), np.int16)
+        return rows.column(self.takes)
+
+    def expected(self, inputs: np.ndarray) -> np.ndarray:
+        return np.reshape(self.expect(inputs), (len(inputs), len(self.outputs)))
+
+
+class HotPath(NamedTuple):
+    """The function that firmware calls for each row or sample, whose footprint is reported."""
+
+    name: str  # without the prefix
+    takes: str  # the field of Vectors that holds its inputs
+    calls: int  # for one entry of that field
+    width: int  # of the int16 input of one call
+    work: int  # rough multiply-adds for one entry, besides those of the classifier
+    body: str  # C statements that return its answer for `x`
+    metered: str  # the same as a C expression, in which {p} stands for the prefix
+    expect: Callable[[np.ndarray], np.ndarray]  # its answers to consecutive calls
+
+
+def deferred(makers: Sequence[Callable[[], np.ndarray]]) -> np.ndarray:
+    """A column of functions that each give an int16 row.
+
+    A row of samples can take 8 MB, so the edge rows are made only when a machine is to run them.
+    """
+    return np.array(makers, object)
+
+
+def evenly(total: int, count: int) -> np.ndarray:
+    """Up to `count` indices, spread from the first to the last."""
+    return np.linspace(0, total - 1, min(count, total)).astype(int)
+
+
+def nearest_int32(values: np.ndarray) -> np.ndarray:
+    finite = np.where(np.isnan(values), 0, values).astype(np.float64)
+    return np.rint(finite.clip(INT32.min, INT32.max)).astype(np.int32)
+
+
+def put_each(array: str, count: int) -> str:
+    return f"for (int32_t i = 0; i < {count}; i++) {{ put({array}[i]); }}"

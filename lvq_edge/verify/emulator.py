@@ -1,18 +1,23 @@
-"""Call one C function on a core that Unicorn emulates."""
+"""Runs one C function, or the probe, on a core that Unicorn emulates."""
 
 import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import unicorn
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from unicorn import arm_const, riscv_const
 
 from lvq_edge.files import scratch_folder
-from lvq_edge.verify.compilers import Arguments, Compiler, build_for_core
+from lvq_edge.verify.compilers import Arguments, Compiler, build_for_core, command_for
 from lvq_edge.verify.cores import Core
-from lvq_edge.verify.probe import Fault, watchdog
+from lvq_edge.verify.probe import Case, Fault, Probe, Run, harness_files, watchdog, write_sources
 
 # Each region ends at unmapped memory, so that a read or write past its end faults.
 FLASH, RAM, INPUT, OUTPUT = 0x0800_0000, 0x2000_0000, 0x2400_0000, 0x2800_0000
@@ -103,3 +108,33 @@ class Emulator:
                 raise Fault("halted the core")
         result = self.cpu.reg_read(self._registers[2])
         return result - (result >> 31 << 32)
+
+
+@dataclass(frozen=True)
+class Emulated:
+    core: Core
+    compiler: Compiler
+    flags: Sequence[str] = ()
+    room = REGION
+
+    @property
+    def title(self) -> str:
+        return f"{self.core.title} ({' '.join([str(self.compiler), *self.flags])})"
+
+    @property
+    def command(self) -> list[str]:
+        return [*command_for(self.core, self.compiler), *self.flags]
+
+    @contextmanager
+    def start(self, probe: Probe) -> Iterator[Run]:
+        with scratch_folder() as folder:
+            sources = write_sources(Path(folder), probe.files() | harness_files("lvq_collect.c"))
+            arguments: Arguments = [*self.flags, *sources]
+            image = link_alone(self.core, self.compiler, arguments, "lvq_probe_collect")
+        yield partial(map, partial(ask, Emulator(self.core, image)))
+
+
+def ask(emulator: Emulator, case: Case) -> np.ndarray:
+    inputs = emulator.place_input(case.inputs.tobytes())
+    emulator.call(case.place, inputs, len(case.inputs), OUTPUT, work=case.work)
+    return np.frombuffer(emulator.cpu.mem_read(OUTPUT, 4 * case.expected.size), np.int32)

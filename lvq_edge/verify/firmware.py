@@ -13,6 +13,7 @@ import numpy as np
 
 from lvq_edge.export.folder import write_folder
 from lvq_edge.files import scratch_folder
+from lvq_edge.verify.check import Vectors
 from lvq_edge.verify.compilers import (
     Arguments,
     Compiler,
@@ -32,7 +33,6 @@ from lvq_edge.verify.probe import (
     timed_out,
     write_sources,
 )
-from lvq_edge.verify.stage import Vectors
 
 QEMU = "qemu-system-arm"
 BOARD_ROOM = 16 << 10  # bytes of vectors, which leaves room in a part with 32 KiB of flash

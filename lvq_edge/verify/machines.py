@@ -7,7 +7,7 @@ from dataclasses import replace
 from lvq_edge.errors import LvqError, require
 from lvq_edge.verify import cores
 from lvq_edge.verify.compilers import CLANG, GCC, UserCompiler, best_compiler, require_program
-from lvq_edge.verify.emulated import Emulated
+from lvq_edge.verify.emulator import Emulated
 from lvq_edge.verify.firmware import QEMU, Qemu
 from lvq_edge.verify.host import Host
 from lvq_edge.verify.probe import Machine

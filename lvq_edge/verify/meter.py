@@ -29,7 +29,7 @@ int32_t lvq_measured(const int16_t x[]) {{ return {call}; }}
 """
 
 
-class Measurement(NamedTuple):
+class MeterReading(NamedTuple):
     """Answers and costs of each row, and the footprint in bytes; RAM includes the stack."""
 
     answers: np.ndarray
@@ -46,7 +46,7 @@ def link(header: Path, core: Core, compiler: Compiler, flags: Arguments, call: s
         return link_alone(core, compiler, [*flags, "-include", header, glue], "lvq_measured")
 
 
-def measure(
+def run_metered(
     header: Path,
     x: np.ndarray,
     core: Core,
@@ -54,7 +54,7 @@ def measure(
     flags: Arguments = (),
     call: str = "model_predict(x)",
     offsets: Sequence[int] = (2, 0),
-) -> Measurement:
+) -> MeterReading:
     """Evaluate the C expression `call` for each int16 row of `x`. `flags` follow -O2.
 
     The rows take turns at these `offsets` from a multiple of 4. An offset of 2 is the worst case.
@@ -71,7 +71,7 @@ def measure(
         )
     stack = bytes(emulator.cpu.mem_read(STACK_TOP - STACK_WATCHED, STACK_WATCHED)).lstrip(PAINT)
     answers, instructions, cycles = np.array(results).T
-    return Measurement(answers, instructions, cycles, image.flash, image.static_ram + len(stack))
+    return MeterReading(answers, instructions, cycles, image.flash, image.static_ram + len(stack))
 
 
 class _CycleCounter:

@@ -14,9 +14,8 @@ import numpy as np
 
 from lvq_edge.errors import LvqError
 from lvq_edge.fixed.model import FixedModel
-from lvq_edge.verify.header import Header
-from lvq_edge.verify.interface import compiled_constants
-from lvq_edge.verify.stage import Check, Vectors, evenly
+from lvq_edge.verify.check import Check, Vectors, evenly
+from lvq_edge.verify.header import Header, compiled_constants
 from lvq_edge.verify.stages import checks_of, hot_path_of
 
 C_TYPES = {

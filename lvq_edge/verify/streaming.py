@@ -9,9 +9,8 @@ from functools import partial
 import numpy as np
 
 from lvq_edge.fixed.frontend.windows import MISSING, Windows
-from lvq_edge.fixed.model import INVALID, PENDING, FixedModel
-from lvq_edge.fixed.preprocessing import Preprocessed
-from lvq_edge.verify.stage import INT16, Check, HotPath, Vectors, deferred
+from lvq_edge.fixed.model import INVALID, PENDING, FixedModel, Preprocessed
+from lvq_edge.verify.check import INT16, Check, HotPath, Vectors, deferred
 
 PUSH = "model_stream_push"
 

@@ -9,7 +9,7 @@ from tables import blobs, write_table
 
 from lvq_edge import LvqError, load
 from lvq_edge.calibrate.holdout import hold_out
-from lvq_edge.calibrate.scores import Scores, ceiling, evidence, non_overlapping
+from lvq_edge.calibrate.scores import Scores, conformal_quantile, evidence, non_overlapping
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.saved.calibration import Targets
 
@@ -55,7 +55,7 @@ def test_windows_count_only_where_they_share_no_sample():
 
 def test_overlapping_copies_of_a_score_add_no_evidence():
     copies = Scores(np.repeat(np.arange(19), 10), np.ones(190), non_overlapping(np.zeros(190), 9))
-    assert (ceiling(copies, 0.09), ceiling(copies, 0.1)) == (18, 17)
+    assert (conformal_quantile(copies, 0.09), conformal_quantile(copies, 0.1)) == (18, 17)
     assert copies.supports(0.05) and not copies.supports(0.04)
 
 

@@ -8,8 +8,8 @@ from models import with_rules
 from msgspec.structs import astuple, replace
 
 from lvq_edge.fixed.arithmetic import FAR
-from lvq_edge.fixed.forms.local import Local
-from lvq_edge.verify.edges import edge_rows
+from lvq_edge.fixed.forms.euclidean import Local
+from lvq_edge.verify.stages import edge_rows
 
 
 @pytest.mark.parametrize("name", NAMES)

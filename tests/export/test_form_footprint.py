@@ -8,7 +8,7 @@ from metered import measured
 from lvq_edge.export.footprint import estimate
 from lvq_edge.search.budget import stand_in
 from lvq_edge.verify.cores import M0PLUS, M4
-from lvq_edge.verify.edges import extremes
+from lvq_edge.verify.stages import extremes
 
 # features, classes, prototypes for each, rank, bits
 SHAPES = [(3, 2, 1, 1, 8), (9, 3, 2, 4, 8), (21, 7, 3, 5, 14), (40, 4, 6, 3, 8)]

@@ -19,12 +19,12 @@ from lvq_edge.export.budget import overrides_in
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.header import render_header, render_pair, write_header
 from lvq_edge.export.stages import EXPORTERS
-from lvq_edge.verify.check import check_on
 from lvq_edge.verify.compilers import CLANG, GCC
 from lvq_edge.verify.cores import M0PLUS, M4, M55
-from lvq_edge.verify.edges import edge_rows
+from lvq_edge.verify.driver import check_on
 from lvq_edge.verify.emulator import link_alone
 from lvq_edge.verify.host import Host
+from lvq_edge.verify.stages import edge_rows
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wundef", "-pedantic", "-Werror"]
 LANGUAGES = {"c99": "c", "c11": "c", "c++17": "c++"}

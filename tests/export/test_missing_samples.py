@@ -11,7 +11,7 @@ from models import behind_windows, random_model
 
 from lvq_edge.export.header import render_header
 from lvq_edge.fixed.frontend.windows import MISSING
-from lvq_edge.fixed.preprocessing import Preprocessor
+from lvq_edge.fixed.model import Preprocessor
 
 PAGE = (Path(__file__).parents[2] / "docs" / "recordings.md").read_text()
 MODEL = behind_windows(random_model(), 8, 3)

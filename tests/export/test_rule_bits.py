@@ -13,9 +13,9 @@ from lvq_edge.export.header import render_header
 from lvq_edge.fixed.decision.rules import Border, Margins, Rules
 from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.model import AMBIGUOUS, NO_CLASS, OK, OUTLIER
-from lvq_edge.verify.check import check_on
-from lvq_edge.verify.edges import edge_rows
+from lvq_edge.verify.driver import check_on
 from lvq_edge.verify.probe import Mismatch
+from lvq_edge.verify.stages import edge_rows
 
 EVERYTHING = with_rules(random_model(6, 3, 12, 4), "margins", "outliers", "conformal")
 

@@ -12,11 +12,11 @@ from models import random_inputs, random_model, with_rules
 from msgspec.structs import replace
 from tables import blobs, write_table
 
-from lvq_edge.calibrate.thresholds import with_worst_case_rules, without_rules
+from lvq_edge.calibrate.model import with_worst_case_rules, without_rules
 from lvq_edge.export.footprint import estimate
 from lvq_edge.saved.calibration import Targets
 from lvq_edge.verify.cores import CORES_OF_TARGET
-from lvq_edge.verify.edges import edge_rows
+from lvq_edge.verify.stages import edge_rows
 
 TARGETS = "cortex-m0plus", "cortex-m4"
 # One of each integer form, and of each way in which it is exported.

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lvq_edge.errors import LvqError
 from lvq_edge.fixed.frontend.features import CORRELATION_ONE, OCTAVE, Feature, logarithm
 from lvq_edge.fixed.frontend.windows import Cutter, WholeRows, measure
-from lvq_edge.fixed.preprocessing import Preprocessor
+from lvq_edge.fixed.model import Preprocessor
 from lvq_edge.search.windowing import triads
 
 LENGTH = 50

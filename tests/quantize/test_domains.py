@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from lvq_edge.fixed.forms.shaping import UNIT_BITS, normalised
+from lvq_edge.fixed.forms.composite import UNIT_BITS, normalised
 
 ROWS = arrays(np.int16, st.tuples(st.just(3), st.integers(1, 300)))
 

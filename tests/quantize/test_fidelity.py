@@ -9,7 +9,7 @@ from lvq_edge.data.rows import Rows
 from lvq_edge.quantize.composite import quantize_composite
 from lvq_edge.quantize.selection import quantize
 from lvq_edge.saved.columns import describe
-from lvq_edge.training.forms import Mapped, Shaped
+from lvq_edge.training.forms import Mapped, Normalised
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trained import Trained
 
@@ -80,7 +80,7 @@ def test_cauchy_schwarz_keeps_a_column_that_is_small_in_every_row():
     unit = x / np.linalg.norm(x, axis=1, keepdims=True)
     gains = np.append(0, np.full(18, 1e6))
     means = np.array([unit[y == label].mean(axis=0) for label in range(3)])
-    form = Shaped(Mapped(np.zeros(19), gains, means * gains), "length")
+    form = Normalised(Mapped(np.zeros(19), gains, means * gains), "length")
     scaling, fixed = next(quantize_composite(form, x, describe(x), 8))
     assert np.mean(fixed.distances(scaling.apply(x)).argmin(axis=1) == form.nearest(x)) > 0.98
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from exact import UBSAN, assert_same_bits, probe_of
+from exact import UBSAN, assert_same_bits, probe_of, rows_of
 from tables import write_table
 
 from lvq_edge import GLVQ, GMLVQ, GRLVQ, LGMLVQ, LvqError, load
 from lvq_edge.export.header import render_header
-from lvq_edge.verify.check import check_on
-from lvq_edge.verify.stage import Vectors
+from lvq_edge.verify.driver import check_on
 
 
 def far_rare_classes(far, rows=3000, seed=0):
@@ -64,7 +63,7 @@ def test_quantize_keeps_whole_numbers_at_a_large_offset(estimator, offset):
     assert recalls(model.predict(x), y).min() > 0.97
     header = render_header(model.fixed)
     assert "const float" not in header
-    check_on(UBSAN, probe_of(model.fixed, header), Vectors.of(model.fixed, x))
+    check_on(UBSAN, probe_of(model.fixed, header), rows_of(model.fixed, x))
     assert_same_bits(model.fixed, on=[UBSAN])
 
 

@@ -7,7 +7,7 @@ from tables import blobs
 from whole_models import whole_model
 
 from lvq_edge.fixed.frontend.features import KINDS
-from lvq_edge.fixed.preprocessing import Preprocessor
+from lvq_edge.fixed.model import Preprocessor
 from lvq_edge.report import evidence
 from lvq_edge.report import evidence as curves
 from lvq_edge.report.evidence import Evidence, gather

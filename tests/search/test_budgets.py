@@ -10,7 +10,7 @@ from tools import require
 from lvq_edge import load
 from lvq_edge.verify.compilers import GCC
 from lvq_edge.verify.cores import M0PLUS, M4
-from lvq_edge.verify.meter import measure
+from lvq_edge.verify.meter import run_metered
 
 ONE_STYLE = "--cost=soft", "--slope=8", "--noise=0"
 
@@ -38,7 +38,7 @@ def test_a_ragged_border_gets_a_shortlist_within_both_budgets(cli, target, core,
 
     cli("export")
     x = model.fixed.scaling.apply(chequers(40, cells=8)[0].astype(np.float32))
-    measured = measure(Path("model.h"), x, core)
+    measured = run_metered(Path("model.h"), x, core)
     assert measured.flash <= facts(cli)["flash"] <= 1536
     assert measured.cycles.max() <= facts(cli)["cycles"] <= cycles
 

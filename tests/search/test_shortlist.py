@@ -5,7 +5,7 @@ import numpy as np
 from lvq_edge.data.rows import Rows
 from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.forms.linear import LinearMap
-from lvq_edge.quantize.fine_tuning import choose_shortlist, stretch_hits
+from lvq_edge.quantize.fine_tuning import block_hits, choose_shortlist
 
 
 def test_a_crowded_slab_keeps_its_smaller_class():
@@ -25,4 +25,4 @@ def test_stretch_hits_against_a_plain_loop():
     for length in range(1, 9):
         nearest = [at + distances[:, at : at + length].argmin(axis=1) for at in range(10 - length)]
         expected = np.take_along_axis(is_own, np.transpose(nearest), axis=1)
-        assert (stretch_hits(distances, is_own, length) == expected).all()
+        assert (block_hits(distances, is_own, length) == expected).all()

@@ -13,7 +13,7 @@ import lvq_edge
 from lvq_edge.cli.main import main
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.header import render_header, write_header
-from lvq_edge.verify import check
+from lvq_edge.verify import driver
 from lvq_edge.verify.compilers import GCC
 from lvq_edge.verify.firmware import QEMU
 
@@ -47,7 +47,7 @@ def assert_fails(result, message):
 
 
 def test_the_users_header_and_data(model, monkeypatch):
-    monkeypatch.setattr(check, "HOST_ROWS", 500)  # so that the file takes several blocks
+    monkeypatch.setattr(driver, "HOST_ROWS", 500)  # so that the file takes several blocks
     model.export("my model.h", name="Seg_2")
     Path("model.h").unlink()
     result = run("verify", DATA, "--header", "my model.h", "--harness", "board")
@@ -77,7 +77,7 @@ def test_one_altered_table_entry_fails():
 
 
 def test_a_mismatch_names_the_row_of_a_later_block(model, monkeypatch):
-    monkeypatch.setattr(check, "HOST_ROWS", 100)
+    monkeypatch.setattr(driver, "HOST_ROWS", 100)
     lines = Path(DATA).read_text().splitlines()
     lines[1234] = "4321," + lines[1234].partition(",")[2]
     Path("data.csv").write_text("\n".join(lines))

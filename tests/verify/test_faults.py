@@ -9,14 +9,14 @@ from forms import FORMS
 from lvq_edge.errors import LvqError
 from lvq_edge.export.header import render_header
 from lvq_edge.verify import probe
-from lvq_edge.verify.check import check_on
 from lvq_edge.verify.compilers import CLANG, GCC
 from lvq_edge.verify.cores import M0, M0PLUS, M4
-from lvq_edge.verify.edges import edge_rows
-from lvq_edge.verify.emulated import Emulated
+from lvq_edge.verify.driver import check_on
+from lvq_edge.verify.emulator import Emulated
 from lvq_edge.verify.firmware import Qemu
 from lvq_edge.verify.host import Host
 from lvq_edge.verify.probe import Mismatch
+from lvq_edge.verify.stages import edge_rows
 
 MODEL = FORMS["norms"]
 HOST, CORE, BOARD = Host(["-O0"]), Emulated(M0PLUS, CLANG, ["-O0"]), Qemu(M0, CLANG, ["-O0"])

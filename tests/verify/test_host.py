@@ -8,7 +8,7 @@ from forms import FORMS
 from models import behind_windows, random_model
 
 from lvq_edge.export.header import render_header
-from lvq_edge.verify.check import check_on_host
+from lvq_edge.verify.driver import check_on_host
 from lvq_edge.verify.host import Host
 
 # Its distances take more than a page of stack, which Windows must be asked for.

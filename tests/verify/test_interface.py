@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from lvq_edge.errors import LvqError
 from lvq_edge.export.header import render_header
-from lvq_edge.verify.check import check_on
-from lvq_edge.verify.edges import edge_rows
+from lvq_edge.verify.driver import check_on
 from lvq_edge.verify.host import Host
+from lvq_edge.verify.stages import edge_rows
 
 STREAM = FORMS["stream"]
 MODEL = with_rules(replace(STREAM, windows=replace(STREAM.windows, sample_rate=50.0)), "conformal")

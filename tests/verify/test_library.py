@@ -9,12 +9,12 @@ from tools import require
 
 from lvq_edge.errors import LvqError
 from lvq_edge.export.library import write_library
-from lvq_edge.verify.check import check_on
 from lvq_edge.verify.compilers import GCC
-from lvq_edge.verify.edges import edge_rows
+from lvq_edge.verify.driver import check_on
 from lvq_edge.verify.header import read_header
 from lvq_edge.verify.host import Host
 from lvq_edge.verify.probe import Probe
+from lvq_edge.verify.stages import edge_rows
 
 MODEL = FORMS["wide"]
 EXAMPLES = random_inputs(MODEL)

@@ -3,7 +3,7 @@ import pytest
 
 from lvq_edge.verify.compilers import CLANG
 from lvq_edge.verify.cores import M0PLUS, M4
-from lvq_edge.verify.meter import measure
+from lvq_edge.verify.meter import run_metered
 
 COUNT_DOWN = r"""
 #include <stdint.h>
@@ -20,7 +20,7 @@ def test_a_loop_of_known_cost(tmp_path, core, cycles_a_turn):
     header = tmp_path / "loop.h"
     header.write_text(COUNT_DOWN)
     x = np.array([[1], [11]], np.int16)
-    measured = measure(header, x, core, CLANG)
+    measured = run_metered(header, x, core, CLANG)
     assert measured.answers.tolist() == [-1, -11]
     assert np.diff(measured.instructions) == 10 * 3
     assert np.diff(measured.cycles) == 10 * cycles_a_turn
@@ -30,6 +30,6 @@ def test_a_loop_of_known_cost(tmp_path, core, cycles_a_turn):
 def test_flash_counts_the_tables_that_are_used_and_no_others(tmp_path):
     header = tmp_path / "tables.h"
     header.write_text("#include <stdint.h>\nconst int8_t used[1000] = {7, 8}, idle[5000] = {1};")
-    measured = measure(header, np.array([[1]], np.int16), M4, CLANG, call="used[x[0]]")
+    measured = run_metered(header, np.array([[1]], np.int16), M4, CLANG, call="used[x[0]]")
     assert measured.answers.tolist() == [8]
     assert 1000 < measured.flash < 1040

@@ -7,11 +7,11 @@ near the prototypes. A form's template defines what templates/classify.c.j2 list
 from types import ModuleType
 
 from lvq_edge.export.forms import euclidean, local, relational, summed
-from lvq_edge.fixed.forms import Euclidean, Local, Relational, Summed
+from lvq_edge.fixed.forms import Composite, Euclidean, Local, Relational
 
 FORMS: dict[type, ModuleType] = {
     Euclidean: euclidean,
     Local: local,
-    Summed: summed,
+    Composite: summed,
     Relational: relational,
 }

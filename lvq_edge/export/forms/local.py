@@ -10,8 +10,8 @@ from lvq_edge.export.forms import loops
 from lvq_edge.export.kernels import routine_cost, routines
 from lvq_edge.export.kernels.shape import Shape, prototype_table
 from lvq_edge.export.tables import Block, CArray, StageCode, index_kind
+from lvq_edge.fixed.forms.euclidean import Local
 from lvq_edge.fixed.forms.linear import LinearMap
-from lvq_edge.fixed.forms.local import Local
 from lvq_edge.fixed.model import FixedModel
 
 

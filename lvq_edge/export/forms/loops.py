@@ -12,7 +12,8 @@ import numpy as np
 from lvq_edge.export.cost import PER_THOUSAND, Call, allowance, exact, piece
 from lvq_edge.export.kernels.shape import BYTE_OFFSET
 from lvq_edge.export.tables import Block, CArray, index_kind, round_up
-from lvq_edge.fixed.forms import dissimilarities, shaping
+from lvq_edge.fixed.forms import composite as shaping
+from lvq_edge.fixed.forms import dissimilarities
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.model import FixedModel
 

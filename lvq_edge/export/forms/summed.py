@@ -16,10 +16,9 @@ from lvq_edge.export.forms import euclidean, loops
 from lvq_edge.export.forms.loops import Loop
 from lvq_edge.export.kernels import routine_cost
 from lvq_edge.export.tables import Block, CArray, StageCode, index_kind
-from lvq_edge.fixed.forms import Euclidean, Summed
+from lvq_edge.fixed.forms import Composite, Euclidean
+from lvq_edge.fixed.forms.composite import Term, peak_bits
 from lvq_edge.fixed.forms.dissimilarities import LOG_TABLE, Divergence, Powers, Tangents, Weighted
-from lvq_edge.fixed.forms.shaping import peak_bits
-from lvq_edge.fixed.forms.summed import Term
 from lvq_edge.fixed.model import FixedModel
 
 NORMALISERS = {"length": "normalise", "mean and length": "centre"}
@@ -68,7 +67,7 @@ class TermCode:
     def set_source(self) -> str:
         """Where the C finds which set of relevances a prototype has."""
         assert isinstance(self.term.dissimilarity, Weighted)
-        return loops.index_source(self.term.dissimilarity.owners, self.labels)
+        return loops.index_source(self.term.dissimilarity.map_indices, self.labels)
 
     @property
     def set_kind(self) -> str:
@@ -158,8 +157,10 @@ class TermCode:
         term = self.term
         if term.columns is not None:
             yield CArray("columns", "uint16", term.columns, "The features that this term sees.")
-        if term.zooms is not None:
-            yield CArray("zooms", "uint8", term.zooms, "The bits by which each value is magnified.")
+        if term.gain_bits is not None:
+            yield CArray(
+                "zooms", "uint8", term.gain_bits, "The bits by which each value is magnified."
+            )
         if term.neighbours is not None:
             yield CArray("neighbours", "int16", term.neighbours, "Each value's share of the next.")
         if term.link:
@@ -230,7 +231,7 @@ def likely_inputs(model: FixedModel) -> np.ndarray:
 
 
 def _terms_of(model: FixedModel) -> list[TermCode]:
-    assert isinstance(model.form, Summed)
+    assert isinstance(model.form, Composite)
     terms = model.form.terms
     is_weighed = len(terms) > 1 or (terms[0].weight, terms[0].shift) != (1, 0)
     return [TermCode(term, is_weighed, model.labels) for term in terms]

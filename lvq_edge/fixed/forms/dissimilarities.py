@@ -68,31 +68,31 @@ class Squares(Dissimilarity, frozen=True, tag="squares"):
     """sum((z - w)**2)"""
 
 
-class Weighted(Dissimilarity, frozen=True, tag="weighted"):
-    """sum(relevances[owners[k]] * (z - w)**2)"""
+class Weighted(Dissimilarity, frozen=True, tag="weighted", rename={"map_indices": "owners"}):
+    """sum(relevances[map_indices[k]] * (z - w)**2)"""
 
     relevances: np.ndarray
-    owners: np.ndarray
+    map_indices: np.ndarray
 
     def check_tables(self) -> None:
         check_table("relevances", self.relevances, (None, self.map.rank), 0, 255)
-        check_table("map indices", self.owners, (self.size,), 0, len(self.relevances) - 1)
+        check_table("map indices", self.map_indices, (self.size,), 0, len(self.relevances) - 1)
         require(len(self.relevances) <= self.size, "there are more relevances than prototypes")
 
     @property
     def largest_distance(self) -> int:
-        return int((self.relevances[self.owners] * self.largest_gaps**2).sum(axis=1).max())
+        return int((self.relevances[self.map_indices] * self.largest_gaps**2).sum(axis=1).max())
 
     def take(self, chosen: np.ndarray) -> "Weighted":
         """The chosen prototypes share rows of relevances if the present ones do."""
         sets = len(self.relevances) if len(self.relevances) < self.size else len(chosen)
-        relevances = self.relevances[self.owners[chosen[:sets]]]
+        relevances = self.relevances[self.map_indices[chosen[:sets]]]
         return Weighted(
             self.map, self.prototypes[chosen], relevances, np.arange(len(chosen)) % sets
         )
 
     def distances(self, z: np.ndarray) -> np.ndarray:
-        w, relevances = self.prototypes, self.relevances[self.owners]
+        w, relevances = self.prototypes, self.relevances[self.map_indices]
         left = np.column_stack([z * z, z, np.ones(len(z), np.int32)])
         right = np.column_stack([relevances, -2 * relevances * w, (relevances * w * w).sum(axis=1)])
         return exact_product(left, right.T, self.largest_distance)

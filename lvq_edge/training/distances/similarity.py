@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lvq_edge.data.rows import SAMPLE, Frame, Rows, pooled_frame
-from lvq_edge.fixed.forms.shaping import Normalising
+from lvq_edge.fixed.forms.composite import Normalising
 from lvq_edge.training.distances.euclidean import backward_squared, forward_squared
 from lvq_edge.training.fast_math import fast_exp, fast_log, scaled, transposed
-from lvq_edge.training.forms import Mapped, Shaped
+from lvq_edge.training.forms import Mapped, Normalised
 from lvq_edge.training.forms.composed import LEAST_COSINE
 from lvq_edge.training.jit import jitable
 
@@ -25,7 +25,7 @@ class UnitFrame(NamedTuple):
 
 def unit_rows(raw: np.ndarray, normalise: Normalising) -> np.ndarray:
     nothing = np.zeros((1, 1))
-    return Shaped(Mapped(nothing[0], nothing[0], nothing), normalise).normalised(raw)
+    return Normalised(Mapped(nothing[0], nothing[0], nothing), normalise).normalised(raw)
 
 
 class UnitLength(NamedTuple):
@@ -44,8 +44,8 @@ class UnitLength(NamedTuple):
     def embed(self, metric: np.ndarray, x: np.ndarray) -> np.ndarray:
         return self.inner.embed(metric, x)
 
-    def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: UnitFrame) -> Shaped:
-        return Shaped(self.inner.form(prototypes, metric, frame.frame), frame.normalise)
+    def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: UnitFrame) -> Normalised:
+        return Normalised(self.inner.form(prototypes, metric, frame.frame), frame.normalise)
 
     def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
@@ -93,10 +93,10 @@ class Angular(NamedTuple):
     def embed(self, metric: np.ndarray, x: np.ndarray) -> np.ndarray:
         return x
 
-    def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: UnitFrame) -> Shaped:
+    def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: UnitFrame) -> Normalised:
         points, ones = prototypes.astype(np.float64) * self.spread, np.ones(len(self.centre))
         link: Any = "none" if self.centred else "cauchy-schwarz"
-        return Shaped(Mapped(frame.frame.centre, ones, points), frame.normalise, link)
+        return Normalised(Mapped(frame.frame.centre, ones, points), frame.normalise, link)
 
     def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray
@@ -144,7 +144,7 @@ class Angular(NamedTuple):
 
 @jitable
 def minus_log_cosine(s: float) -> tuple[float, float]:
-    """The link of `Shaped` and its slope. A series keeps the digits of a small angle."""
+    """The link of `Normalised` and its slope. A series keeps the digits of a small angle."""
     within = min(s / 2, 1 - LEAST_COSINE)
     value = within * (1 + within * (0.5 + within / 3)) if within < 0.003 else -fast_log(1 - within)
     return value + (s / 2 - within) / LEAST_COSINE, 0.5 / (1 - within)
@@ -169,8 +169,8 @@ class GaussianKernel(NamedTuple):
     def embed(self, metric: np.ndarray, x: np.ndarray) -> np.ndarray:
         return self.inner.embed(metric, x)
 
-    def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: Frame) -> Shaped:
-        return Shaped(self.inner.form(prototypes, metric, frame), link="rbf", width=self.width)
+    def form(self, prototypes: np.ndarray, metric: np.ndarray, frame: Frame) -> Normalised:
+        return Normalised(self.inner.form(prototypes, metric, frame), link="rbf", width=self.width)
 
     def forward(
         self, prototypes: np.ndarray, metric: np.ndarray, x: np.ndarray

@@ -1,6 +1,6 @@
 """The few float forms that every distance exports to. They work in the sensor's own units."""
 
-from lvq_edge.training.forms.composed import Combined, Shaped, Term
+from lvq_edge.training.forms.composed import Combined, Normalised, Term
 from lvq_edge.training.forms.plain import (
     Divergence,
     Elementwise,
@@ -17,10 +17,10 @@ __all__ = [
     "FloatForm",
     "Local",
     "Mapped",
+    "Normalised",
     "Relational",
-    "Shaped",
     "Tangent",
     "Term",
 ]
 
-FloatForm = Mapped | Local | Elementwise | Divergence | Tangent | Shaped | Combined | Relational
+FloatForm = Mapped | Local | Elementwise | Divergence | Tangent | Normalised | Combined | Relational

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lvq_edge.errors import require
-from lvq_edge.fixed.forms.shaping import Normalising
+from lvq_edge.fixed.forms.composite import Normalising
 from lvq_edge.training.forms.plain import (
     Divergence,
     Elementwise,
@@ -23,7 +23,7 @@ Plain = Mapped | Elementwise | Divergence | Tangent
 LEAST_COSINE = 1e-3  # below it, the Cauchy-Schwarz link is continued as a straight line
 
 
-class Shaped(Form, frozen=True, tag="shaped"):
+class Normalised(Form, frozen=True, tag="shaped"):
     """d = link(s), where s is the distance of `inner` from the normalised row.
 
     Normalising scales the row to length 1, after taking away its mean if asked; a row with no
@@ -116,7 +116,7 @@ class Shaped(Form, frozen=True, tag="shaped"):
         parts = self.inner.contributions(self.normalised(row), k, self.normalised(place))
         return adding_up_to(self.linked(parts.sum(axis=-1)), parts)
 
-    def corrected(self, gain: np.ndarray, offset: np.ndarray) -> "Shaped":
+    def corrected(self, gain: np.ndarray, offset: np.ndarray) -> "Normalised":
         if self.normalise == "none":
             return replace(self, inner=self.inner.corrected(gain, offset))
         gains = gain * self.gains_and_offsets[0]
@@ -133,7 +133,7 @@ class Shaped(Form, frozen=True, tag="shaped"):
 class Term(Struct, frozen=True, forbid_unknown_fields=True):
     """`weight` times the distance of `form`, which sees only `columns`."""
 
-    form: Plain | Shaped
+    form: Plain | Normalised
     columns: np.ndarray
     weight: float = 1.0
 
@@ -177,7 +177,9 @@ class Combined(Form, frozen=True, tag="combined"):
     def places(self, anchors: np.ndarray, spread: np.ndarray) -> np.ndarray:
         """Where terms share a column, the last that does not normalise decides its value."""
         places = anchors.copy()
-        for term in sorted(self.terms, key=lambda term: shaped(term.form).normalise == "none"):
+        for term in sorted(
+            self.terms, key=lambda term: as_normalised(term.form).normalise == "none"
+        ):
             own = term.columns
             places[:, own] = term.form.places(places[:, own], spread[own])
         return places
@@ -201,5 +203,5 @@ class Combined(Form, frozen=True, tag="combined"):
         return replace(self, terms=terms)
 
 
-def shaped(form: Plain | Shaped) -> Shaped:
-    return form if isinstance(form, Shaped) else Shaped(form)
+def as_normalised(form: Plain | Normalised) -> Normalised:
+    return form if isinstance(form, Normalised) else Normalised(form)

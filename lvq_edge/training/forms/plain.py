@@ -245,7 +245,7 @@ class Local(Form, frozen=True, tag="local"):
         return len(self.points)
 
     @property
-    def owners(self) -> np.ndarray:
+    def map_indices(self) -> np.ndarray:
         """The map of each prototype."""
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
@@ -261,7 +261,7 @@ class Local(Form, frozen=True, tag="local"):
     def distances(self, raw: np.ndarray) -> np.ndarray:
         if self.omegas.ndim == 3:
             return np.hstack([part.distances(raw) for part in self.parts])
-        shifted, gains = raw - self.centre, self.omegas[self.owners]
+        shifted, gains = raw - self.centre, self.omegas[self.map_indices]
         distances = shifted**2 @ (gains**2).T - 2 * shifted @ (gains * self.points).T
         return np.maximum(distances + (self.points**2).sum(axis=1), 0)
 
@@ -270,7 +270,10 @@ class Local(Form, frozen=True, tag="local"):
             return super().nearest(raw)
         from lvq_edge.training.nearest import nearest_by_axis  # late, as it loads Numba
 
-        stacked, starts = self.omegas.reshape(-1, self.inputs), self.owners * self.omegas.shape[1]
+        stacked, starts = (
+            self.omegas.reshape(-1, self.inputs),
+            self.map_indices * self.omegas.shape[1],
+        )
         return nearest_by_axis(raw, self.centre, stacked, self.points, starts, power=2)
 
     def relevance_matrix(self, spread: np.ndarray) -> np.ndarray:
@@ -286,7 +289,7 @@ class Local(Form, frozen=True, tag="local"):
         return np.vstack([part.places(own, spread) for part, own in pairs])
 
     def contributions(self, row: np.ndarray, k: int, place: np.ndarray) -> np.ndarray:
-        alone = Mapped(self.centre, self.omegas[self.owners[k]], self.points[k : k + 1])
+        alone = Mapped(self.centre, self.omegas[self.map_indices[k]], self.points[k : k + 1])
         return alone.contributions(row, 0, place)
 
     def corrected(self, gain: np.ndarray, offset: np.ndarray) -> "Local":
