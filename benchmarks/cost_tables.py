@@ -36,7 +36,7 @@ from scipy.optimize import linprog
 
 from lvq_edge.export.cost import COLUMNS, EXACT, TABLE_FILE, Call, cost_table, total, usage
 from lvq_edge.export.footprint import Footprint, call_tree, estimate
-from lvq_edge.export.targets import CORES, TARGET_TABLE, bounded_figures
+from lvq_edge.targets import CORES, TARGET_TABLE, bounded_figures
 
 FIGURES = Footprint._fields
 TIMED = "cortex-m0plus", "cortex-m4"  # one core for each set of instruction timings

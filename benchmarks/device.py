@@ -21,7 +21,7 @@ import numpy as np
 from lvq_edge import load
 from lvq_edge.data.loading import read_dataset
 from lvq_edge.data.options import ReadOptions
-from lvq_edge.verify.cores import M0PLUS, M4
+from lvq_edge.targets import M0PLUS, M4
 from lvq_edge.verify.meter import run_metered
 
 CORES = {"m4": M4, "m0plus": M0PLUS}

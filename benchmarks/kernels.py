@@ -12,7 +12,7 @@ from lvq_edge.fixed.forms.euclidean import Euclidean, Layout
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.fixed.scaling import Scaling
-from lvq_edge.verify.cores import M0PLUS, M4
+from lvq_edge.targets import M0PLUS, M4
 from lvq_edge.verify.meter import run_metered
 
 FEATURES, RANK, PROTOTYPES, CLASSES = 16, 12, 100, 10

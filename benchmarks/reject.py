@@ -34,7 +34,7 @@ def run(*arguments: object) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def price(model: Model) -> str:
+def footprint(model: Model) -> str:
     ruled, bare = (estimate(m.fixed, "cortex-m4") for m in (model, model.without_rules()))
     return f"M4: {ruled.flash} B, {ruled.cycles} cycles; bare {bare.flash} B, {bare.cycles} cycles"
 
@@ -46,7 +46,7 @@ def reject_cost(train: Path, test: Path, seed: int) -> None:
     print(f"--reject-cost {REJECT_COST}: cost {cost:.4f}, {results['rejected']:.1%} rejected")
     print(f"  {1 - cost / never:.1%} under a model trained without it ({never:.4f})")
     print(f"  {1 - cost / own:.1%} under the same model never rejecting ({own:.4f})")
-    print(f"  {price(model)}")
+    print(f"  {footprint(model)}")
 
 
 def outlier_rate(train: Path, test: Path, seed: int) -> None:
@@ -68,7 +68,7 @@ def outlier_rate(train: Path, test: Path, seed: int) -> None:
             for j in np.flatnonzero(step)
         ]
         print(f"  one feature {name}: {np.mean(caught):.1%}, the worst feature {min(caught):.1%}")
-    print(f"  {price(model)}")
+    print(f"  {footprint(model)}")
 
 
 def coverages(results: dict[str, Any]) -> list[float]:

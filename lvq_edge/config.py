@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from lvq_edge.errors import LvqError, require
-from lvq_edge.export.targets import TARGETS
+from lvq_edge.targets import TARGETS
 from lvq_edge.training.presets import PRESETS, settle
 from lvq_edge.training.recipe import CHOICES, DISTANCES, OBJECTIVES, Recipe, spelled
 

@@ -8,11 +8,11 @@ from lvq_edge.calibrate.holdout import calibrate_as_planned, plan_calibration
 from lvq_edge.config import TrainConfig
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import split
+from lvq_edge.export.budget import Budget
 from lvq_edge.quantize.candidate import TrainingSet, quantized
 from lvq_edge.quantize.record import recorded
 from lvq_edge.saved.calibration import Targets
 from lvq_edge.saved.model import SavedModel
-from lvq_edge.search.budget import Budget
 from lvq_edge.search.distillation import DISTILLED_NOTE, can_distil, distil
 from lvq_edge.search.frontend import front_end_for
 from lvq_edge.search.optimiser import Progress, search

@@ -18,9 +18,9 @@ from lvq_edge.errors import LvqError
 from lvq_edge.export.header import render_header
 from lvq_edge.export.rules import ordinary_inputs
 from lvq_edge.fixed.frontend.features import KINDS, offered
+from lvq_edge.targets import CORES_OF_TARGET
 from lvq_edge.verify import compilers, meter
 from lvq_edge.verify.check import evenly
-from lvq_edge.verify.cores import CORES_OF_TARGET
 from lvq_edge.verify.emulator import STACK_TOP, Emulator
 from lvq_edge.verify.stages import extremes
 from lvq_edge.verify.streaming import METERED_PUSH

@@ -8,8 +8,8 @@ from tools import require
 
 from lvq_edge.export.header import render_header
 from lvq_edge.fixed.model import Preprocessor
+from lvq_edge.targets import M0PLUS, M4, M55
 from lvq_edge.verify.compilers import CLANG, GCC, best_compiler
-from lvq_edge.verify.cores import M0PLUS, M4, M55
 from lvq_edge.verify.driver import check_on
 from lvq_edge.verify.emulator import Emulated
 from lvq_edge.verify.firmware import QEMU, Qemu

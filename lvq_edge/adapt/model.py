@@ -13,12 +13,11 @@ from lvq_edge.adapt.tangents import with_tangents
 from lvq_edge.calibrate.model import Changed, recalibrate, remove_rules, targets_of, with_rules
 from lvq_edge.data.sampling import stratified
 from lvq_edge.errors import require
-from lvq_edge.export.budget import Limits
+from lvq_edge.export.budget import Budget, Limits
 from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.saved.mixture import Affine
 from lvq_edge.saved.model import SavedModel
-from lvq_edge.search.budget import Budget
 from lvq_edge.text import counted, listed
 from lvq_edge.training.parallel import one_blas_thread
 

@@ -13,8 +13,7 @@ from lvq_edge.quantize.record import examples_of
 from lvq_edge.quantize.selection import quantize
 from lvq_edge.saved.columns import TRAINING_REACH, Columns
 from lvq_edge.saved.mixture import Affine
-from lvq_edge.saved.model import SavedModel
-from lvq_edge.saved.readings import saved_readings
+from lvq_edge.saved.model import SavedModel, saved_readings
 from lvq_edge.training.forms import FloatForm
 
 SYNTHETIC_ROWS = 2000

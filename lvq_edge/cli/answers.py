@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from lvq_edge.cli.options import json_option, model_option, reading_options
-from lvq_edge.cli.summary import print_summary
-from lvq_edge.cli.text import print_notes
+from lvq_edge.cli.summary import print_notes, print_summary
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
 from lvq_edge.text import counted

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from lvq_edge.cli.options import TARGET, json_option, model_option, reading_options
-from lvq_edge.cli.summary import print_summary
-from lvq_edge.cli.text import field
+from lvq_edge.cli.summary import field, print_summary
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
 

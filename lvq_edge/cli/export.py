@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from lvq_edge.cli.options import TARGET, Amount, model_option
-from lvq_edge.cli.summary import print_summary
-from lvq_edge.cli.text import field, next_line
+from lvq_edge.cli.summary import field, next_line, print_summary
 
 
 @click.command()

@@ -6,8 +6,7 @@ import click
 
 from lvq_edge.adapt import METHODS
 from lvq_edge.cli.options import Amount, model_option, reading_options
-from lvq_edge.cli.summary import print_saved, print_summary
-from lvq_edge.cli.text import print_notes
+from lvq_edge.cli.summary import print_notes, print_saved, print_summary
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import require
 from lvq_edge.text import counted

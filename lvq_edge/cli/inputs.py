@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lvq_edge.cli.text import print_notes
+from lvq_edge.cli.summary import print_notes
 from lvq_edge.data.clock import RateCheck
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.data.reader import Batch

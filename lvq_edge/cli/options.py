@@ -11,7 +11,7 @@ import click
 from lvq_edge.config import amount
 from lvq_edge.data.options import ReadOptions
 from lvq_edge.errors import LvqError
-from lvq_edge.export.targets import TARGETS
+from lvq_edge.targets import TARGETS
 
 model_option = click.option(
     "-m",

@@ -69,10 +69,11 @@ def verify(
         all(map(find_spec, TOOL_CHAIN)),
         "cannot verify without the tool chain: pip install 'lvq-edge[verify]'",
     )
+    from lvq_edge import targets
     from lvq_edge.cli.inputs import read_inputs
     from lvq_edge.export.budget import binding_limits, overrides_in
     from lvq_edge.model import load
-    from lvq_edge.verify import compilers, cores, driver
+    from lvq_edge.verify import compilers, driver
     from lvq_edge.verify.firmware import write_harness
     from lvq_edge.verify.header import read_header
     from lvq_edge.verify.host import Host
@@ -82,7 +83,7 @@ def verify(
     model = load(model_file)
     probe = Probe(model.fixed, read_header(header_file, model.fixed))
     target = target or probe.header.target
-    target_cores = cores.CORES_OF_TARGET[target]
+    target_cores = targets.CORES_OF_TARGET[target]
     own = []
     if cc is not None or cflags is not None:
         compiler = compilers.user_compiler(compilers.GCC if cc is None else cc, cflags or "")
@@ -104,7 +105,7 @@ def verify(
 
     limits = binding_limits(model.record, target, *overrides_in(probe.header.text))
     has_budget = bool(limits.flash or limits.cycles)
-    binding_cores = cores.CORES_OF_TARGET[limits.target] if has_budget else ()
+    binding_cores = targets.CORES_OF_TARGET[limits.target] if has_budget else ()
     meter = partial(driver.footprint, model.fixed, probe, rows)
     metered = {core: meter(core) for core in dict.fromkeys([*target_cores, *binding_cores])}
     click.echo(f"\nMeasured for {probe.header.prefix}_{probe.hot_path.name} at -O2:")

@@ -2,8 +2,8 @@
 
 from lvq_edge.export.cost import Call, Footprint, footprint_of
 from lvq_edge.export.stages import EXPORTERS
-from lvq_edge.export.targets import check_target
 from lvq_edge.fixed.model import FixedModel
+from lvq_edge.targets import check_target
 
 __all__ = ["Footprint", "call_tree", "estimate"]
 

@@ -13,11 +13,11 @@ from lvq_edge.export import text
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.stages import EXPORTERS
 from lvq_edge.export.tables import Block, CArray, StageCode, text_table
-from lvq_edge.export.targets import TARGET_TABLE, bounded_figures, check_target, members
 from lvq_edge.files import MARK, write_atomically
 from lvq_edge.fixed import arithmetic
 from lvq_edge.fixed import model as specification
 from lvq_edge.fixed.model import FixedModel
+from lvq_edge.targets import TARGET_TABLE, bounded_figures, check_target, members
 
 SIGNATURE = f"/* {MARK}"
 

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lvq_edge.export.folder import write_folder
 from lvq_edge.export.header import model_hash, render_pair
 from lvq_edge.export.text import environment
-from lvq_edge.files import MARK
+from lvq_edge.files import MARK, write_folder
 from lvq_edge.fixed.model import FixedModel
 
 VERSION = "1.0.0"  # the manifests need one; the hash in the description tells models apart

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from lvq_edge.export import frontend, rules, window_costs
+from lvq_edge.export import frontend, rules
 from lvq_edge.export.cost import Call
 from lvq_edge.export.forms import FORMS
 from lvq_edge.export.tables import StageCode
@@ -27,7 +27,7 @@ class Exporter(NamedTuple):
 
 EXPORTERS: dict[type, Exporter] = {
     Scaling: Exporter(frontend.scaling_code),
-    Windows: Exporter(frontend.window_code, window_costs.cost),
+    Windows: Exporter(frontend.window_code, frontend.cost),
     **{form: Exporter(module.code, module.cost) for form, module in FORMS.items()},
     Rules: Exporter(rules.rule_code, rules.cost),
     Conformal: Exporter(rules.conformal_code),

@@ -10,8 +10,7 @@ import numpy as np
 
 from lvq_edge.errors import require
 from lvq_edge.report.evidence import NO_LABEL, Evidence
-from lvq_edge.saved.model import SavedModel
-from lvq_edge.saved.readings import saved_readings
+from lvq_edge.saved.model import SavedModel, saved_readings
 from lvq_edge.training.forms import Local, Normalised
 
 # The plane is found from at most so many prototypes and features.

@@ -11,7 +11,6 @@ import numpy as np
 from lvq_edge import __version__
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.header import check_replaceable
-from lvq_edge.export.targets import TARGETS, bounded_figures
 from lvq_edge.files import check_writable, write_atomically
 from lvq_edge.report import metric, summary
 from lvq_edge.report.evidence import Evidence, confusion_for, rocs
@@ -19,6 +18,7 @@ from lvq_edge.report.plots import drawing, learned, results
 from lvq_edge.report.plots.drawing import inline_svg, number
 from lvq_edge.report.summary import Fact, TextTable
 from lvq_edge.saved.model import SavedModel
+from lvq_edge.targets import TARGETS, bounded_figures
 from lvq_edge.text import counted, listing, percent, printable
 from lvq_edge.training import objectives
 from lvq_edge.training.trained import FEWEST_TYPICAL

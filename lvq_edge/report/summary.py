@@ -13,7 +13,6 @@ from lvq_edge.data.dataset import Dataset
 from lvq_edge.export.budget import Limits
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.header import model_hash
-from lvq_edge.export.targets import bounded_figures, members
 from lvq_edge.fixed.arithmetic import MARGIN_ONE
 from lvq_edge.fixed.decision.conformal import Conformal
 from lvq_edge.fixed.decision.rules import Rules
@@ -23,6 +22,7 @@ from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.fixed.scaling import Scaling
 from lvq_edge.report.tally import Tally, class_rates
 from lvq_edge.saved.model import SavedModel, Tried, description, shortlist_and_bits
+from lvq_edge.targets import bounded_figures, members
 from lvq_edge.text import counted, listing, percent
 from lvq_edge.training import objectives
 

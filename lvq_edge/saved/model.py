@@ -7,7 +7,6 @@ import numpy as np
 from msgspec import Struct
 
 from lvq_edge.errors import require
-from lvq_edge.export.targets import check_target
 from lvq_edge.fixed.arithmetic import check_signed
 from lvq_edge.fixed.forms import Form
 from lvq_edge.fixed.forms.linear import NARROW_BITS
@@ -16,6 +15,7 @@ from lvq_edge.saved import file
 from lvq_edge.saved.calibration import Calibration
 from lvq_edge.saved.columns import Columns
 from lvq_edge.saved.mixture import ClassMixture
+from lvq_edge.targets import check_target
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trained import Trained
 
@@ -147,3 +147,22 @@ def description(recipe: Recipe, size: int, shortlist: int, bits: int) -> str:
 def shortlist_and_bits(form: Form) -> tuple[int, int]:
     shortlist, linear = getattr(form, "shortlist", None), getattr(form, "map", None)
     return shortlist.length if shortlist else 0, linear.bits if linear else NARROW_BITS
+
+
+def saved_readings(model: SavedModel) -> np.ndarray:
+    """Prototypes x features, as the float model takes them.
+
+    A file of version 1 holds no readings. Each prototype then gets the nearest cluster mean of its
+    class mixture.
+    """
+    record, labels = model.record, model.trained.labels
+    if record.readings is not None:
+        return record.readings
+    mixture, nearest = record.mixture, np.empty(record.places.shape)
+    for label in np.unique(labels):
+        shares = mixture.shares[label]
+        centres = mixture.frame.inverse()(mixture.means[label, shares >= min(shares.max(), 1e-9)])
+        distances = model.trained.form.distances(centres)[:, labels == label]
+        nearest[labels == label] = centres[distances.argmin(axis=0)]
+    # The file holds the means rounded, which can put them just outside the training range.
+    return nearest.clip(record.columns.low, record.columns.high)

@@ -16,10 +16,10 @@ from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.rows import Rows, standard_frame
 from lvq_edge.data.sampling import stratified
 from lvq_edge.data.splitting import Split
-from lvq_edge.export.window_costs import code_cost
+from lvq_edge.export.budget import Budget
+from lvq_edge.export.frontend import code_cost
 from lvq_edge.fixed.frontend.windows import Windows
 from lvq_edge.quantize.candidate import TrainingSet
-from lvq_edge.search.budget import Budget
 from lvq_edge.search.trials import is_clearly_better
 from lvq_edge.training.objectives import weigh
 from lvq_edge.training.parallel import in_parallel

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from lvq_edge.config import TrainConfig
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import Split
+from lvq_edge.export.budget import DEFAULT_FLASH
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.quantize.candidate import FINAL_EFFORT, TrainingSet
-from lvq_edge.search.budget import DEFAULT_FLASH
 from lvq_edge.search.elimination import Elimination, Subset
 from lvq_edge.search.space import Space
 from lvq_edge.search.windowing import windowed

@@ -8,12 +8,12 @@ import numpy as np
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import Split
 from lvq_edge.errors import LvqError, require
+from lvq_edge.export.budget import DEFAULT_FLASH
 from lvq_edge.fixed.forms.linear import MAX_BITS
 from lvq_edge.fixed.model import MAX_PROTOTYPES
 from lvq_edge.quantize.candidate import Candidate, TrainingSet
 from lvq_edge.quantize.selection import TOLERATED_LOSS
 from lvq_edge.saved.model import HeldOut, Tried
-from lvq_edge.search.budget import DEFAULT_FLASH
 from lvq_edge.search.space import Space, work, work_budget
 from lvq_edge.search.surrogate import USUAL_RANK, coordinates, most_diverse, posterior
 from lvq_edge.search.trials import Trials

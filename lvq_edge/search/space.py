@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from lvq_edge.export.budget import DEFAULT_FLASH, Budget, stand_in
 from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.forms.linear import NARROW_BITS
 from lvq_edge.fixed.model import FixedModel
 from lvq_edge.quantize.candidate import Candidate, TrainingSet, build
 from lvq_edge.quantize.fine_tuning import can_fine_tune
-from lvq_edge.search.budget import DEFAULT_FLASH, Budget, stand_in
 from lvq_edge.training.choices import check_size
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trainer import default_steps

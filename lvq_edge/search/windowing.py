@@ -11,7 +11,7 @@ from lvq_edge.data.sampling import stratified
 from lvq_edge.errors import LvqError, require
 from lvq_edge.fixed.frontend.features import offered
 from lvq_edge.fixed.frontend.windows import MAX_CHANNELS, Cutter, WholeRows, Windows
-from lvq_edge.quantize.frontend import sample_scaling
+from lvq_edge.quantize.selection import sample_scaling
 from lvq_edge.text import counted, listed
 
 MOST_WINDOWS, MOST_CELLS = 100_000, 20_000_000

@@ -13,8 +13,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from lvq_edge.errors import LvqError, require
-from lvq_edge.export.targets import Core
 from lvq_edge.files import scratch_folder
+from lvq_edge.targets import Core
 
 GCC, CLANG = "arm-none-eabi-gcc", "Clang"
 # Without its run-time library, which the header must not need, Zig has no cache to fill.

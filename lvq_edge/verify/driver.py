@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from lvq_edge import targets
 from lvq_edge.data.sampling import Reservoir
 from lvq_edge.export.budget import Limits
 from lvq_edge.export.footprint import estimate
 from lvq_edge.files import scratch_folder
 from lvq_edge.fixed.model import FixedModel, Preprocessed
-from lvq_edge.verify import compilers, cores, meter
+from lvq_edge.verify import compilers, meter
 from lvq_edge.verify.check import Vectors, evenly, nearest_int32
 from lvq_edge.verify.header import Header
 from lvq_edge.verify.host import Host
@@ -38,7 +39,7 @@ class Agreement(NamedTuple):
 class MeteredFootprint(NamedTuple):
     """Of the probe's hot path. Cycles are the most that any of `rows` rows took."""
 
-    core: cores.Core
+    core: targets.Core
     compiler: compilers.Compiler
     flash: int
     ram: int | None = None
@@ -111,7 +112,7 @@ def footprint(
     model: FixedModel,
     probe: Probe,
     rows: Vectors,
-    core: cores.Core,
+    core: targets.Core,
     compiler: compilers.Compiler | None = None,
 ) -> MeteredFootprint:
     compiler, prefix = compiler or compilers.best_compiler(core), probe.header.prefix

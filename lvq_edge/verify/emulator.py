@@ -15,8 +15,8 @@ from elftools.elf.elffile import ELFFile
 from unicorn import arm_const, riscv_const
 
 from lvq_edge.files import scratch_folder
+from lvq_edge.targets import Core
 from lvq_edge.verify.compilers import Arguments, Compiler, build_for_core, command_for
-from lvq_edge.verify.cores import Core
 from lvq_edge.verify.probe import Case, Fault, Probe, Run, harness_files, watchdog, write_sources
 
 # Each region ends at unmapped memory, so that a read or write past its end faults.

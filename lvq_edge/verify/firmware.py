@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lvq_edge.export.folder import write_folder
-from lvq_edge.files import scratch_folder
+from lvq_edge.files import scratch_folder, write_folder
+from lvq_edge.targets import M0, Core
 from lvq_edge.verify.check import Vectors
 from lvq_edge.verify.compilers import (
     Arguments,
@@ -21,7 +21,6 @@ from lvq_edge.verify.compilers import (
     command_for,
     require_program,
 )
-from lvq_edge.verify.cores import M0, Core
 from lvq_edge.verify.probe import (
     Case,
     Fault,

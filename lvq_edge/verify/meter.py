@@ -15,8 +15,8 @@ import numpy as np
 import unicorn
 
 from lvq_edge.files import scratch_folder
+from lvq_edge.targets import Core
 from lvq_edge.verify.compilers import GCC, Arguments, Compiler
-from lvq_edge.verify.cores import Core
 from lvq_edge.verify.emulator import FLASH, RETURN, STACK_TOP, Emulator, Image, link_alone
 
 STACK_WATCHED, PAINT = 0x4_0000, b"\xa5"  # The stack is painted to find its high-water mark.

@@ -7,7 +7,7 @@ import pytest
 from tools import require
 from whole_models import whole_model
 
-from lvq_edge.cli.text import next_line
+from lvq_edge.cli.summary import next_line
 
 NAMES = ["plain.lvq", "it's $HOME", "\x1b[2J7\\'\n.lvq", "\x9b\u202eü", os.fsdecode(b"\xff1")]
 

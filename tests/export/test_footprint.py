@@ -7,13 +7,12 @@ from metered import measured, shapes
 from models import random_inputs, random_model
 from tools import require
 
+from lvq_edge.export.budget import stand_in
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.forms.euclidean import code, shape_of
 from lvq_edge.export.header import render_header
-from lvq_edge.export.targets import TARGETS
-from lvq_edge.search.budget import stand_in
+from lvq_edge.targets import CORES_OF_TARGET, M55, TARGETS
 from lvq_edge.verify.compilers import GCC
-from lvq_edge.verify.cores import CORES_OF_TARGET, M55
 from lvq_edge.verify.meter import link
 
 LARGE = {

@@ -5,9 +5,9 @@ import pytest
 from float_forms import NAMES, Maker, bumps
 from metered import measured
 
+from lvq_edge.export.budget import stand_in
 from lvq_edge.export.footprint import estimate
-from lvq_edge.search.budget import stand_in
-from lvq_edge.verify.cores import M0PLUS, M4
+from lvq_edge.targets import M0PLUS, M4
 from lvq_edge.verify.stages import extremes
 
 # features, classes, prototypes for each, rank, bits

@@ -19,8 +19,8 @@ from lvq_edge.export.budget import overrides_in
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.header import render_header, render_pair, write_header
 from lvq_edge.export.stages import EXPORTERS
+from lvq_edge.targets import M0PLUS, M4, M55
 from lvq_edge.verify.compilers import CLANG, GCC
-from lvq_edge.verify.cores import M0PLUS, M4, M55
 from lvq_edge.verify.driver import check_on
 from lvq_edge.verify.emulator import link_alone
 from lvq_edge.verify.host import Host

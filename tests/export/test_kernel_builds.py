@@ -12,8 +12,8 @@ from tools import require
 
 from lvq_edge.export.footprint import estimate
 from lvq_edge.export.header import render_header, render_pair
+from lvq_edge.targets import M0, M0PLUS, M4, M55
 from lvq_edge.verify.compilers import GCC, UserCompiler, build_for_core
-from lvq_edge.verify.cores import M0, M0PLUS, M4, M55
 from lvq_edge.verify.emulator import FLASH, link_alone
 from lvq_edge.verify.firmware import QEMU, QEMU_FLASH, QEMU_RAM, Qemu, qemu_command, with_sizes
 from lvq_edge.verify.probe import harness_files, write_sources

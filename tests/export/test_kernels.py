@@ -15,8 +15,8 @@ from unicorn import arm_const
 from lvq_edge.export.header import render_header
 from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean, Shortlist
 from lvq_edge.fixed.forms.linear import LinearMap
+from lvq_edge.targets import M0PLUS, M3, M4, M7, M33, M55
 from lvq_edge.verify.compilers import CLANG, GCC
-from lvq_edge.verify.cores import M0PLUS, M3, M4, M7, M33, M55
 from lvq_edge.verify.emulator import FLASH, STACK_TOP, Emulator
 from lvq_edge.verify.meter import link
 

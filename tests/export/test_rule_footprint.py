@@ -15,7 +15,7 @@ from tables import blobs, write_table
 from lvq_edge.calibrate.model import with_worst_case_rules, without_rules
 from lvq_edge.export.footprint import estimate
 from lvq_edge.saved.calibration import Targets
-from lvq_edge.verify.cores import CORES_OF_TARGET
+from lvq_edge.targets import CORES_OF_TARGET
 from lvq_edge.verify.stages import edge_rows
 
 TARGETS = "cortex-m0plus", "cortex-m4"

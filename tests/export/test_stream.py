@@ -11,8 +11,8 @@ from lvq_edge.export.footprint import estimate
 from lvq_edge.export.header import render_header
 from lvq_edge.fixed.frontend.features import KINDS, Feature, offered
 from lvq_edge.fixed.frontend.windows import MAX_LENGTH
+from lvq_edge.targets import CORES_OF_TARGET
 from lvq_edge.verify.compilers import GCC
-from lvq_edge.verify.cores import CORES_OF_TARGET
 from lvq_edge.verify.driver import check_on, footprint
 from lvq_edge.verify.probe import Mismatch, compare
 from lvq_edge.verify.stages import edge_rows

@@ -15,8 +15,8 @@ from whole_models import whole_model
 
 from lvq_edge import load
 from lvq_edge.export.footprint import estimate
-from lvq_edge.export.targets import TARGETS
 from lvq_edge.report import write_report
+from lvq_edge.targets import TARGETS
 
 OF_THE_MODEL = {"projection", "prototypes", "relevances", "relevance matrix", "learning"}
 OF_DATA = {"confusion", "ROC", "reject", "agreement"}

@@ -8,8 +8,8 @@ from tables import blobs, chequers, write_table
 from tools import require
 
 from lvq_edge import load
+from lvq_edge.targets import M0PLUS, M4
 from lvq_edge.verify.compilers import GCC
-from lvq_edge.verify.cores import M0PLUS, M4
 from lvq_edge.verify.meter import run_metered
 
 ONE_STYLE = "--cost=soft", "--slope=8", "--noise=0"

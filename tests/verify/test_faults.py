@@ -8,9 +8,9 @@ from forms import FORMS
 
 from lvq_edge.errors import LvqError
 from lvq_edge.export.header import render_header
+from lvq_edge.targets import M0, M0PLUS, M4
 from lvq_edge.verify import probe
 from lvq_edge.verify.compilers import CLANG, GCC
-from lvq_edge.verify.cores import M0, M0PLUS, M4
 from lvq_edge.verify.driver import check_on
 from lvq_edge.verify.emulator import Emulated
 from lvq_edge.verify.firmware import Qemu

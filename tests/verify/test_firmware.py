@@ -12,8 +12,8 @@ from tools import require
 
 from lvq_edge.errors import LvqError
 from lvq_edge.export.header import render_header
+from lvq_edge.targets import M0, M4, M55
 from lvq_edge.verify.compilers import CLANG, GCC
-from lvq_edge.verify.cores import M0, M4, M55
 from lvq_edge.verify.emulator import Emulator, link_alone
 from lvq_edge.verify.firmware import QEMU, Qemu, qemu_command, write_harness
 from lvq_edge.verify.stages import edge_rows

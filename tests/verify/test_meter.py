@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from lvq_edge.targets import M0PLUS, M4
 from lvq_edge.verify.compilers import CLANG
-from lvq_edge.verify.cores import M0PLUS, M4
 from lvq_edge.verify.meter import run_metered
 
 COUNT_DOWN = r"""

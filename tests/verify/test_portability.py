@@ -13,8 +13,8 @@ from models import random_model
 from tools import require
 
 from lvq_edge.export.header import render_pair
+from lvq_edge.targets import RV32
 from lvq_edge.verify.compilers import CLANG, DROP_UNUSED, ZIG_CC, run_compiler
-from lvq_edge.verify.cores import RV32
 from lvq_edge.verify.emulator import Emulated
 from lvq_edge.verify.firmware import echoed_outputs, portable_files
 from lvq_edge.verify.probe import write_sources

@@ -13,8 +13,8 @@ import lvq_edge
 from lvq_edge.fixed.forms.euclidean import Euclidean
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.scaling import MAX_EXPONENT, MAX_OFFSET, Scaling
+from lvq_edge.targets import M0PLUS, M3, M4, M7, M33, RV32
 from lvq_edge.verify.compilers import CLANG, GCC
-from lvq_edge.verify.cores import M0PLUS, M3, M4, M7, M33, RV32
 from lvq_edge.verify.emulator import Emulated
 from lvq_edge.verify.host import Host
 from lvq_edge.verify.stages import edge_rows

@@ -5,8 +5,8 @@ from forms import FORMS
 from tools import require
 
 from lvq_edge.export.header import render_header
+from lvq_edge.targets import M0PLUS, M4
 from lvq_edge.verify.compilers import CLANG, GCC
-from lvq_edge.verify.cores import M0PLUS, M4
 from lvq_edge.verify.emulator import Emulator, link_alone
 
 # Everything is called, so that a table that the self test leaves out is in the image too.

@@ -7,8 +7,8 @@ import pytest
 from forms import FORMS
 
 from lvq_edge.export.header import render_header
+from lvq_edge.targets import M4
 from lvq_edge.verify.compilers import CLANG, build_for_core
-from lvq_edge.verify.cores import M4
 
 PAGE = (Path(__file__).parents[2] / "docs" / "integration.md").read_text()
 SNIPPETS = re.findall(r"```c\n(.*?)```", PAGE, re.DOTALL)

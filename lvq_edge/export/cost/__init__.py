@@ -13,7 +13,7 @@ from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
-from lvq_edge.export.targets import TARGETS, members
+from lvq_edge.targets import TARGETS, members
 
 TABLE_FILE = Path(__file__).with_name("table.csv")
 COLUMNS = tuple(target for target in TARGETS if members(target) == [target])

@@ -6,12 +6,12 @@ near the prototypes. A form's template defines what templates/classify.c.j2 list
 
 from types import ModuleType
 
-from lvq_edge.export.forms import euclidean, local, relational, summed
+from lvq_edge.export.forms import composite, euclidean, local, relational
 from lvq_edge.fixed.forms import Composite, Euclidean, Local, Relational
 
 FORMS: dict[type, ModuleType] = {
     Euclidean: euclidean,
     Local: local,
-    Composite: summed,
+    Composite: composite,
     Relational: relational,
 }

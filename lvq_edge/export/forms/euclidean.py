@@ -7,9 +7,9 @@ from lvq_edge.export.forms import loops
 from lvq_edge.export.kernels import routine_cost, routines
 from lvq_edge.export.kernels.shape import CLASS_BITS, Shape, prototype_table
 from lvq_edge.export.tables import Block, CArray, StageCode, index_kind, round_up
-from lvq_edge.export.targets import TARGET_TABLE
 from lvq_edge.fixed.forms.euclidean import BUCKETS, Euclidean
 from lvq_edge.fixed.model import FixedModel
+from lvq_edge.targets import TARGET_TABLE
 
 
 def code(model: FixedModel) -> StageCode:

@@ -12,8 +12,7 @@ import numpy as np
 from lvq_edge.export.cost import PER_THOUSAND, Call, allowance, exact, piece
 from lvq_edge.export.kernels.shape import BYTE_OFFSET
 from lvq_edge.export.tables import Block, CArray, index_kind, round_up
-from lvq_edge.fixed.forms import composite as shaping
-from lvq_edge.fixed.forms import dissimilarities
+from lvq_edge.fixed.forms import composite, dissimilarities
 from lvq_edge.fixed.forms.linear import LinearMap
 from lvq_edge.fixed.model import FixedModel
 
@@ -155,10 +154,10 @@ def context(model: FixedModel, portable: Call) -> dict[str, Any]:
         "class_at": None,  # the byte of a prototype's row that holds its class
         "shortlist": None,
         "byte_offset": BYTE_OFFSET,
-        "unit_bits": shaping.UNIT_BITS,
-        "neighbour_bits": shaping.NEIGHBOUR_BITS,
-        "segments": shaping.SEGMENTS,
-        "link_fraction": shaping.LINK_FRACTION,
+        "unit_bits": composite.UNIT_BITS,
+        "neighbour_bits": composite.NEIGHBOUR_BITS,
+        "segments": composite.SEGMENTS,
+        "link_fraction": composite.LINK_FRACTION,
         "log_bits": dissimilarities.LOG_BITS,
     }
 

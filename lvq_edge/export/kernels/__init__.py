@@ -7,7 +7,7 @@ from lvq_edge.export.kernels.base import Kernel, Routine
 from lvq_edge.export.kernels.dsp import Dsp, Helium, WideDsp
 from lvq_edge.export.kernels.shape import Shape
 from lvq_edge.export.kernels.thumb import Looped, Thumb
-from lvq_edge.export.targets import TARGET_TABLE
+from lvq_edge.targets import TARGET_TABLE
 
 # For each instruction set, the first that serves a shape writes its kernel.
 WRITERS: dict[str, list[type[Kernel]]] = {

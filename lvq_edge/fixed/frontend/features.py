@@ -1,4 +1,4 @@
-"""The features of a window, in whole numbers. templates/windows/ holds the same in C.
+"""The features of a window, in whole numbers. templates/frontend/features/ holds the same in C.
 
 A feature is a function and a line of KINDS. Each takes a Signal: one channel of many windows. No
 sum is divided by the window's length, since the scaling that follows takes up any constant factor.

@@ -9,11 +9,11 @@ from matplotlib.colors import PowerNorm
 
 from lvq_edge.errors import require
 from lvq_edge.export.footprint import Footprint, estimate
-from lvq_edge.export.targets import TARGETS, bounded_figures
-from lvq_edge.report import evidence as curves
+from lvq_edge.report.evidence import both_margins, reject_curve, rocs
 from lvq_edge.report.plots import drawing
 from lvq_edge.report.plots.drawing import BLUE, GREY, INK, MOST_IN_LEGEND, RED, short
 from lvq_edge.report.tally import false_positive_rate
+from lvq_edge.targets import TARGETS, bounded_figures
 from lvq_edge.training import objectives
 
 MOST_COUNTED = 30  # classes whose cells have room for a number
@@ -64,7 +64,7 @@ def plot_roc(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Ax
     """Each class against the rest; a dot marks where the model stands. Many classes are grey."""
     model = drawing.model_of(model)
     evidence = drawing.labelled_evidence(model, X, y)
-    rocs = curves.rocs(evidence)
+    rocs = rocs(evidence)
     require(rocs, "a ROC curve needs rows of two classes")
     ax, named = drawing.axes_or_new(ax), list(rocs)
     colours = drawing.class_colours(len(model.classes))
@@ -93,7 +93,7 @@ def plot_reject_curve(model: Any, X: Any, y: Any = None, *, ax: Axes | None = No
     """The accuracy that is left as rows are rejected, those with the smallest margin first."""
     model = drawing.model_of(model)
     evidence = drawing.labelled_evidence(model, X, y)
-    ax, (rejected, accuracy) = drawing.axes_or_new(ax), curves.reject_curve(evidence)
+    ax, (rejected, accuracy) = drawing.axes_or_new(ax), reject_curve(evidence)
     rejected, accuracy = rejected[rejected <= MOST_REJECTED], accuracy[rejected <= MOST_REJECTED]
     ax.plot(rejected, accuracy, color=BLUE, label="rejecting by margin")
     results = evidence.tally.results()
@@ -119,7 +119,7 @@ def plot_agreement(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes
     ax = drawing.axes_or_new(ax)
     if evidence:
         sample = evidence.sample().at_most(drawing.MOST_DOTS)
-        floating, integer = curves.both_margins(model, sample)
+        floating, integer = both_margins(model, sample)
         differs = floating < 0
         style: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0, "rasterized": True}
         same = floating[~differs], integer[~differs]

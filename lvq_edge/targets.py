@@ -91,3 +91,9 @@ def bounded_figures(target: str) -> tuple[str, ...]:
 
 def check_target(target: str) -> None:
     require(target in TARGETS, f"unknown target {target!r}; choose from {', '.join(TARGETS)}")
+
+
+M0PLUS, M3, M4, M7, M33, M55 = (CORES[f"cortex-m{n}"] for n in ("0plus", 3, 4, 7, 33, 55))
+RV32 = CORES["riscv32"]
+BOARD_CORES = (M0, *(core for core in CORES.values() if core.board))
+CORES_OF_TARGET = {name: target.cores for name, target in TARGET_TABLE.items()}

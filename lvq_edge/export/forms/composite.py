@@ -1,4 +1,4 @@
-"""The summed form in C.
+"""The composite form in C.
 
 Where its only term is a squared Euclidean distance between a preprocessing and a link, the
 Euclidean form's search does the work, so that the tuned kernels find the winner.
@@ -144,7 +144,7 @@ class TermCode:
                 yield CArray("relevances", "uint8", own.relevances, "One set in each row.")
                 if self.set_source == "table":
                     purpose = "The row of relevances of each prototype."
-                    yield CArray("relevance_sets", self.set_kind, own.owners, purpose)
+                    yield CArray("relevance_sets", self.set_kind, own.map_indices, purpose)
             case Powers():
                 yield CArray("powers", sums.extra_kind, own.powers, "The power of each |z - w|.")
             case Tangents():
@@ -159,7 +159,7 @@ class TermCode:
             yield CArray("columns", "uint16", term.columns, "The features that this term sees.")
         if term.gain_bits is not None:
             yield CArray(
-                "zooms", "uint8", term.gain_bits, "The bits by which each value is magnified."
+                "gain_bits", "uint8", term.gain_bits, "The bits by which each value is magnified."
             )
         if term.neighbours is not None:
             yield CArray("neighbours", "int16", term.neighbours, "Each value's share of the next.")
@@ -188,10 +188,10 @@ def code(model: FixedModel) -> StageCode:
         context = inner_code.context["form"] | {"loops": loops.loops_in(Call(calls=calls))}
         context |= {"code": terms[0], "is_linked": bool(terms[0].term.link)}
         blocks = [*inner_code.blocks, *_blocks_around_euclidean(terms[0])]
-        own = StageCode("forms/shaped.c.j2", summary, blocks, {"form": context})
+        own = StageCode("forms/normalised.c.j2", summary, blocks, {"form": context})
         return replace(own, kernels=inner_code.kernels, test_inputs=likely_inputs(model))
     return StageCode(
-        "forms/summed.c.j2",
+        "forms/composite.c.j2",
         summary,
         _blocks(model, terms, loops.prototype_notes(model)),
         {"form": loops.context(model, _search(terms)) | {"terms": terms}},
@@ -202,7 +202,7 @@ def code(model: FixedModel) -> StageCode:
 def cost(model: FixedModel, target: str, later: Call) -> Call:
     terms = [replace(term, labels=None) for term in _terms_of(model)]
     if inner := _as_euclidean(model):
-        name, is_tuned = "shaped", routine_cost(euclidean.shape_of(inner), target) is not None
+        name, is_tuned = "normalised", routine_cost(euclidean.shape_of(inner), target) is not None
         # The tuned search links no distance, or under rules those of the two nearest classes.
         links = 2 * bool(model.rules) if is_tuned else model.form.size
         own = euclidean.search(inner, target)
@@ -210,7 +210,7 @@ def cost(model: FixedModel, target: str, later: Call) -> Call:
             blocks = [b for b in _blocks_around_euclidean(terms[0]) if links or b.name != "curve"]
             own = _around_euclidean(model, links, [own]) + loops.table_cost(blocks)
     else:
-        name, is_tuned = "summed", False
+        name, is_tuned = "composite", False
         own = _search(terms) + loops.table_cost(_blocks(model, terms))
     parts = Counter(part for term in terms for part in (term.operation, *term.steps))
     parts["further term"] = len(terms) - 1
