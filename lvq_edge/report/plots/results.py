@@ -9,7 +9,7 @@ from matplotlib.colors import PowerNorm
 
 from lvq_edge.errors import require
 from lvq_edge.export.footprint import Footprint, estimate
-from lvq_edge.report.evidence import both_margins, reject_curve, rocs
+from lvq_edge.report.evidence import both_margins, confusion_for, reject_curve, rocs
 from lvq_edge.report.plots import drawing
 from lvq_edge.report.plots.drawing import BLUE, GREY, INK, MOST_IN_LEGEND, RED, short
 from lvq_edge.report.tally import false_positive_rate
@@ -27,7 +27,7 @@ UNITS = {"flash": "bytes of flash", "ram": "bytes of RAM", "cycles": "cycles"}
 def plot_confusion(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Rows of each true class by answer. Without data, those that training held out."""
     model = drawing.model_of(model)
-    found = curves.confusion_for(model, drawing.evidence_of(model, X, y))
+    found = confusion_for(model, drawing.evidence_of(model, X, y))
     require(found, "this model has no held-out results, so the plot needs X and y")
     assert found is not None
     (confusion, names), known = found, len(model.classes)
@@ -64,22 +64,22 @@ def plot_roc(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Ax
     """Each class against the rest; a dot marks where the model stands. Many classes are grey."""
     model = drawing.model_of(model)
     evidence = drawing.labelled_evidence(model, X, y)
-    rocs = rocs(evidence)
-    require(rocs, "a ROC curve needs rows of two classes")
-    ax, named = drawing.axes_or_new(ax), list(rocs)
+    curves = rocs(evidence)
+    require(curves, "a ROC curve needs rows of two classes")
+    ax, named = drawing.axes_or_new(ax), list(curves)
     colours = drawing.class_colours(len(model.classes))
     if len(model.classes) > MOST_IN_LEGEND:
-        named = sorted(rocs, key=lambda label: rocs[label].area)[:WORST_NAMED]
+        named = sorted(curves, key=lambda label: curves[label].area)[:WORST_NAMED]
         colours[named] = drawing.class_colours(len(named))
-        others = [np.column_stack(roc) for label, roc in rocs.items() if label not in named]
+        others = [np.column_stack(roc) for label, roc in curves.items() if label not in named]
         ax.add_collection(LineCollection(others, colors=GREY, linewidths=0.5, rasterized=True))
 
     confusion, lines = evidence.tally.confusion, []
     for label in named:
-        lines += ax.plot(*rocs[label], color=colours[label], linewidth=1.3)
+        lines += ax.plot(*curves[label], color=colours[label], linewidth=1.3)
         point = false_positive_rate(confusion, label), objectives.recalls(confusion)[label]
         ax.plot(*point, "o", color=colours[label], markeredgecolor=INK, clip_on=False)
-    names = [f"{short(model.classes[label])}: area {rocs[label].area:.4f}" for label in named]
+    names = [f"{short(model.classes[label])}: area {curves[label].area:.4f}" for label in named]
     drawing.legend(ax, lines, names, loc="lower right")
     ax.set_xscale("symlog", linthresh=0.001, linscale=0.4)
     ax.set_xticks([0, 0.001, 0.01, 0.1, 1], ["0", "0.1%", "1%", "10%", "100%"])
