@@ -9,7 +9,7 @@ from lvq_edge.config import TrainConfig
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import split
 from lvq_edge.export.budget import Budget
-from lvq_edge.quantize.candidate import TrainingSet, quantized
+from lvq_edge.quantize.candidate import TrainingSet, final_fit
 from lvq_edge.quantize.record import recorded
 from lvq_edge.saved.calibration import Targets
 from lvq_edge.saved.model import SavedModel
@@ -19,7 +19,6 @@ from lvq_edge.search.optimiser import Progress, search
 from lvq_edge.search.space import Space
 from lvq_edge.training.choices import resolve
 from lvq_edge.training.parallel import cluster, one_blas_thread
-from lvq_edge.training.trainer import train as fit
 
 
 class Outcome(NamedTuple):
@@ -55,15 +54,14 @@ def train(
         examples = TrainingSet.of(selection.dataset)
         found = search(selection.dataset, selection.split, selection.space, examples, report)
 
-        # Fit the winner on all rows, and on any that distillation adds.
+        # Distillation adds synthetic rows for the winner to learn.
         winner, notes = found.ranked[0], [*dataset.notes, *selection.notes, *found.notes]
         if found.held_out and can_distil(selection.space, examples, len(rows.labels)):
             winner, examples = distil(found.ranked, examples, selection.dataset, folds)
             notes.append(DISTILLED_NOTE)
-        trained = fit(examples.rows, winner.final_recipe(len(examples.rows.y)))
 
-        # Quantise, and lay the tables out for the budget.
-        trained, fixed = quantized(trained, winner, examples)
+        # Fit the winner on all rows, quantise it, and lay the tables out for the budget.
+        trained, fixed = final_fit(winner, examples)
         fixed = found.space.budget.fitted(fixed)
 
         real = TrainingSet.of(selection.dataset, augmented=False)

@@ -15,6 +15,8 @@ from lvq_edge.saved.columns import Columns, describe
 from lvq_edge.saved.model import SavedModel, description, shortlist_and_bits
 from lvq_edge.training.assemble import usual_sampling
 from lvq_edge.training.forms import Mapped
+from lvq_edge.training.objectives import confusion_of, score
+from lvq_edge.training.parallel import in_parallel
 from lvq_edge.training.recipe import Recipe
 from lvq_edge.training.trained import Trained
 from lvq_edge.training.trainer import train
@@ -96,3 +98,21 @@ def quantized(
 
 def build(candidate: Candidate, examples: TrainingSet) -> tuple[Trained, FixedModel]:
     return quantized(train(examples.rows, candidate.recipe), candidate, examples)
+
+
+def final_fit(candidate: Candidate, examples: TrainingSet) -> tuple[Trained, FixedModel]:
+    """A long fit, unless one of a trial's length gives the better integer model on these rows.
+
+    Cross-validation only vouches for the short fit. The long one can draw borders that are too fine
+    for the integer tables.
+    """
+    rows = examples.rows
+
+    def integer_score(built: tuple[Trained, FixedModel]) -> float:
+        trained, fixed = built
+        given = fixed.predict(fixed.scaling.apply(rows.x[:, trained.form.kept]))
+        return score(candidate.recipe, confusion_of(rows.y, given, rows.classes, rows.weights))
+
+    longer = candidate._replace(recipe=candidate.final_recipe(len(rows.y)))
+    fits = in_parallel(build, [(longer, examples), (candidate, examples)], locally=True)
+    return max(fits, key=integer_score)

@@ -78,7 +78,7 @@ def test_a_cluster_that_dies_gives_one_line(cli, start, tmp_path, victim, messag
     data = write_table("data.csv", *blobs(2000, 12, 4, spread=3))
     scheduler, address = start_scheduler(start, tmp_path / "scheduler.json")
     worker = start("distributed.cli.dask_worker", address, *LOOPBACK, "--nthreads=2", "--no-nanny")
-    impatient = "from lvq_edge.cli import cluster\ncluster.PATIENCE = 3"
+    impatient = "from lvq_edge.training import parallel\nparallel.PATIENCE = 3"
     with Client(address) as client:
         client.wait_for_workers(1, 180)
         with started("train", data, *FLAGS, "--scheduler", address, before=impatient) as training:
