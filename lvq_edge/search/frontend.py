@@ -40,10 +40,11 @@ class TableFrontEnd:
     """Every column of a table is a feature."""
 
     unit = "row"
-    folds = 3  # With more, the work budget would buy fewer trials.
 
     def __init__(self, dataset: Dataset, _config: TrainConfig) -> None:
         self.dataset = dataset
+        # More folds buy fewer trials, but under two rows a feature are too few to learn a metric.
+        self.folds = 3 if len(dataset.labels) >= 3 * len(dataset.features) else 5
 
     def attach(self, model: FixedModel) -> FixedModel:
         """`model` behind the stage that makes its features."""

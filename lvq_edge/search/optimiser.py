@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from lvq_edge.data.dataset import Dataset
 from lvq_edge.data.splitting import Split
@@ -19,6 +20,7 @@ from lvq_edge.search.surrogate import USUAL_RANK, coordinates, most_diverse, pos
 from lvq_edge.search.trials import Trials
 
 INITIAL_DESIGN, MOST_TRIALS = 7, 48
+LOW_NOISE = 0.05
 AT_ONCE = 2  # fixed, so that the outcome does not depend on the number of cores
 
 Progress = Callable[[float, str], None]  # the share of the work that is done, and what goes on
@@ -86,7 +88,13 @@ def optimise(
         shapes = shapes + wide
     if space.has_fixed_size:
         return
-    pool = space.with_every_cost(shapes)
+    least = space.least_noise(shapes[0])
+    if least > LOW_NOISE:
+        # Much noise drowns a fine border behind correlated features, which a full matrix can find.
+        linear = min(shapes, key=lambda c: (c.size, bool(c.recipe.local), -(c.recipe.rank or 0)))
+        run([linear._replace(recipe=replace(linear.recipe, noise=LOW_NOISE))])
+        least = 0 if len(scores) - 1 in trials.leaders() else least
+    pool = [*dict.fromkeys(space.with_every_cost(shapes, least) + trials.candidates)]
     places, index_of = coordinates(pool, classes), {c: index for index, c in enumerate(pool)}
     while spent() < 1 and len(trials.candidates) < len(pool):
         tried = [index_of[candidate] for candidate in trials.candidates]

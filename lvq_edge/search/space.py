@@ -69,13 +69,17 @@ class Space:
         )
         return [{"cost": c, "slope": s, "noise": n} for c, s, n in dict.fromkeys(every)]
 
-    def with_every_cost(self, shapes: list[Candidate]) -> list[Candidate]:
-        """The noise goes one step below that of the shapes at most.
+    def least_noise(self, start: Candidate) -> float:
+        """One step below that of the first candidates.
 
         With few rows for each feature, a model without noise overfits, and so few rows cannot
         show that.
         """
-        least = max((noise for noise in NOISES if noise < shapes[0].recipe.noise), default=0)
+        below = (noise for noise in NOISES if noise < start.recipe.noise)
+        return 0 if "noise" in self.fixed else max(below, default=0)
+
+    def with_every_cost(self, shapes: list[Candidate], least: float) -> list[Candidate]:
+        """With at least so much noise."""
         costs = [cost for cost in self.costs() if cost["noise"] >= least]
         return [c._replace(recipe=replace(c.recipe, **cost)) for c in shapes for cost in costs]
 

@@ -12,7 +12,6 @@ from lvq_edge.training.jit import kernel
 from lvq_edge.training.parts import HUGE, TINY
 
 EVALUATION_SLOPE = 15.0
-NEGLIGIBLE = 1e-4  # as a share of the whole cost
 
 
 def apportion(total: int, demand: np.ndarray, capacity: np.ndarray) -> np.ndarray:
@@ -48,20 +47,12 @@ def nearest_distances(
 def usefulness(
     distances: np.ndarray, kept: np.ndarray, prototype_labels: np.ndarray, evaluation: Rows
 ) -> np.ndarray:
-    """How much the cost would rise without each kept prototype.
-
-    The prototypes of an easy class, which adds almost nothing to the cost, get a small deduction.
-    Its redundant prototypes then go before the unused ones of a hard class.
-    """
+    """How much the cost would rise without each kept prototype."""
     winner, right, second, wrong = nearest_distances(
         distances, kept, prototype_labels, evaluation.y
     )
-    costs, own = row_costs(right, wrong), prototype_labels[kept]
-    rise = np.bincount(winner, evaluation.weights * (row_costs(second, wrong) - costs), len(kept))
-    class_costs = np.bincount(evaluation.y, evaluation.weights * costs, evaluation.classes)
-    # With two classes, the prototypes of both shape the only border, so there is no deduction.
-    little = NEGLIGIBLE * class_costs.sum() * (evaluation.classes > 2)
-    return rise - (class_costs[own] < little) * (little / len(kept))
+    rise = row_costs(second, wrong) - row_costs(right, wrong)
+    return np.bincount(winner, evaluation.weights * rise, len(kept))
 
 
 def row_costs(right: np.ndarray, wrong: np.ndarray) -> np.ndarray:
