@@ -28,6 +28,9 @@ CHECKSUM_BYTES = 32
 OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
+    # A call that is not inlined can reach another copy of its function in a run that compiles than
+    # in one that reads the cache. The copies round differently, so a seed would give two models.
+    "forceinline": True,
 }
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -7,6 +7,7 @@ import sys
 
 import numba
 import pytest
+from tables import blobs, write_table
 
 TINY = """
 from lvq_edge.training.jit import kernel
@@ -98,3 +99,12 @@ def test_nowhere_to_write(source, as_a_user):
     run = start(source, "from tiny import twice\nprint(twice(21))", as_a_user)
     assert run.communicate()[0] == "42\n"
     assert list(source.parent.iterdir()) == [source]
+
+
+def test_the_run_that_compiles_gives_the_model_of_later_runs(tmp_path):
+    data = write_table(tmp_path / "data.csv", *blobs(2000, 12, 4, spread=3))
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    train = [sys.executable, "-m", "lvq_edge", "train", data, "--flash=600", "--cost=soft"]
+    for name in ("first.lvq", "second.lvq"):
+        subprocess.run([*train, "--slope=8", "-o", name], cwd=tmp_path, env=env, check=True)
+    assert (tmp_path / "first.lvq").read_bytes() == (tmp_path / "second.lvq").read_bytes()
